@@ -1,0 +1,1 @@
+"""Results, stored by content and found by fingerprint."""

@@ -1,0 +1,1 @@
+"""Turns manifests/pipeline.yaml into tasks, or into everything that is wrong with it."""

@@ -1,0 +1,1 @@
+"""Frozen values, canonical JSON and the contracts. Imports nothing else of ours."""

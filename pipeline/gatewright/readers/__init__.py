@@ -1,0 +1,1 @@
+"""Readers of other tools' formats. Each turns bad input into a Refusal."""

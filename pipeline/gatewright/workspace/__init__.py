@@ -1,0 +1,1 @@
+"""The machine as tasks see it: git, globs, digests, processes, observation."""

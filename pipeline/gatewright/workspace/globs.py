@@ -1,0 +1,119 @@
+"""Globs over a work tree. Patterns and results are relative to its root.
+
+`*`, `?`, `[a-z]`, `{a,b}` and `**` work as in a shell, and match hidden files too. A pattern that
+names a folder means everything in it, and `!pattern` takes matches away.
+"""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+
+from gatewright.model.task import STATE
+
+# Says, from a folder's name and the names in it, whether wildcards stay out of it.
+Skip = Callable[[str, Collection[str]], bool]
+
+_WILD = re.compile(r"[*?\[{\\]")
+
+
+def not_sources(name: str, inside: Collection[str]) -> bool:
+    """Installed packages and tools' caches, which `**/*.py` never means."""
+    marked = "CACHEDIR.TAG" in inside or "pyvenv.cfg" in inside
+    return marked or name in (".git", STATE, "node_modules", "__pycache__")
+
+
+def only_git(name: str, inside: Collection[str]) -> bool:
+    return name == ".git"
+
+
+def rooted(pattern: str, folder: str) -> str:
+    """A path or glob written in a task whose `dir` is `folder`, as seen from the root."""
+    if pattern.startswith("!"):
+        return "!" + rooted(pattern[1:], folder)
+    return posixpath.normpath(pattern.lstrip("/") if pattern[:1] == "/" else f"{folder}/{pattern}")
+
+
+def escape(path: str) -> str:
+    """The glob that matches exactly this path."""
+    return re.sub(r"([*?\[\]{}\\]|^!)", r"\\\1", path)
+
+
+def split(pattern: str) -> tuple[str, str]:
+    """The literal folders at the start of a glob, and the rest. A plain path has no rest."""
+    wild = _WILD.search(pattern)
+    if not wild:
+        return ("" if pattern == "." else pattern), ""
+    cut = pattern.rfind("/", 0, wild.start())
+    return pattern[: max(cut, 0)], pattern[cut + 1 :]
+
+
+@cache
+def _compile(rest: str) -> Callable[[str], object]:
+    """Cached on the wild part alone, which a monorepo's packages have in common."""
+    if rest in ("", "**", "**/*"):
+        return lambda path: True
+    from wcmatch import glob
+
+    expressions, _ = glob.translate(rest, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
+    return re.compile("|".join(expressions)).match
+
+
+def _matches(pattern: str, path: str) -> bool:
+    prefix, rest = split(pattern)
+    if path == prefix:
+        return not rest
+    if prefix and not path.startswith(prefix + "/"):
+        return False
+    return bool(_compile(rest)(path[len(prefix) + 1 :] if prefix else path))
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Says whether a path is matched, without looking at the disk."""
+    wanted, unwanted = _by_sign(patterns)
+    return lambda path: (
+        any(_matches(p, path) for p in wanted) and not any(_matches(p, path) for p in unwanted)
+    )
+
+
+def _by_sign(patterns: Iterable[str]) -> tuple[list[str], list[str]]:
+    every = list(patterns)
+    return [p for p in every if p[:1] != "!"], [p[1:] for p in every if p[:1] == "!"]
+
+
+def expand(
+    root: str, patterns: Iterable[str], skip: Skip = not_sources, folders: bool = False
+) -> list[str]:
+    """The matching files and links, sorted; or with `folders`, the matching folders."""
+    wanted, unwanted = _by_sign(patterns)
+    found: set[str] = set()
+    for pattern in wanted:
+        prefix, rest = split(pattern)
+        top = f"{root}/{prefix}"
+        if not rest and (folders or os.path.islink(top) or not os.path.isdir(top)):
+            found.update([prefix] if (os.path.isdir if folders else os.path.lexists)(top) else [])
+            continue
+        depth = rest.count("/") if rest and "**" not in rest else -1
+        match, lead = _compile(rest), f"{prefix}/" if prefix else ""
+        found.update(lead + path for path in _walk(top, depth, skip, folders) if match(path))
+    if unwanted:
+        return sorted(path for path in found if not any(_matches(p, path) for p in unwanted))
+    return sorted(found)
+
+
+def _walk(top: str, depth: int, skip: Skip, folders: bool) -> Iterator[str]:
+    """Paths below `top`, down to `depth` folders (-1: any). Links are not followed."""
+    stack = [("", "", depth)]
+    while stack:
+        lead, name, left = stack.pop()
+        try:
+            with os.scandir(f"{top}/{lead}") as entries:
+                is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        except OSError:
+            continue
+        if name and skip(name, is_folder):
+            continue
+        yield from (lead + child for child, kind in is_folder.items() if kind == folders)
+        if left:
+            stack += [(f"{lead}{n}/", n, left - 1) for n, kind in is_folder.items() if kind]
