@@ -19,9 +19,9 @@ IN_PAGE: Allowances = {
     "passed": (32 << 10, 2 << 20),
     "reused": (4 << 10, 128 << 10),
 }
-ON_GITHUB: Allowances = {
-    status: (4 << 20, 16 << 20) for status in ("failed", "cancelled", "pending", "passed")
-}
+ON_GITHUB: Allowances = dict.fromkeys(
+    ("failed", "cancelled", "pending", "passed"), (4 << 20, 16 << 20)
+)
 SMALLEST_EXCERPT = 1 << 10
 
 

@@ -19,7 +19,8 @@ _CUT = "\n\n*Cut to fit. The HTML report has everything.*\n"
 
 def render(record: outline.Record, logs: Mapping[str, str], limit: int = LIMIT) -> bytes:
     """Whole blocks only, so that a cut never leaves a fence or an element open."""
-    kept, room = [], limit - len(_CUT)
+    kept: list[bytes] = []
+    room = limit - len(_CUT)
     for block in _blocks(record, logs):
         data = f"{block}\n".encode()
         room -= len(data)
