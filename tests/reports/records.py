@@ -70,7 +70,9 @@ def every_status():
 def all_markup(text=MARKUP):
     """`text` in every place where a user's words can land."""
     table = {"title": text, "columns": [text], "rows": [[text]]}
-    faults = [finding(text, text, 3, code, hint=text, detail=text) for code in (text, "test/failed")]
+    faults = [
+        finding(text, text, 3, code, hint=text, detail=text) for code in (text, "test/failed")
+    ]
     shared = {"reason": text, "kind": text, "worker": text, "start": 0, "seconds": 1}
     tasks = {
         text: task(
@@ -106,3 +108,12 @@ def large(count, seed=1):
                 clocks[0] += seconds
             tasks[name] |= {"needs": needs} if needs else {}
     return record(tasks, seconds=max(clocks), jobs=8)
+
+
+def noise(rng):
+    """Short text made of whatever means something to one of the formats."""
+    parts = [
+        *"<>&\"'`|\\*_#%:,[]~$ \t\n\r\0\x0b\x85\u2028\udcff\uffffaé",
+        *["```", "\x1b[31m", "\x1b", "%0A", "\n::error::x", "##[error]", "</details>", "<!--"],
+    ]
+    return "".join(rng.choices(parts, k=rng.randint(1, 12)))

@@ -72,9 +72,12 @@ def announce(root: str, record: "Record", logs: Mapping[str, str]) -> None:
     prefix = "" if record["status"] == "passed" else git.ask(root, "rev-parse", "--show-prefix")
     _say("".join(commands.annotations(record, logs, prefix or "")))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(path, "ab") as file:
-            # The limit is on the whole step, which may have written some already.
-            file.write(b"\n" + summary.render(record, logs, summary.LIMIT - file.tell() - 1))
+        try:
+            with open(path, "ab") as file:
+                # The limit is on the whole step, which may have written some already.
+                file.write(b"\n" + summary.render(record, logs, summary.LIMIT - file.tell() - 1))
+        except OSError as error:
+            _say(commands.command("warning", f"the step summary was not written: {error}"))
 
 
 def _token() -> str:

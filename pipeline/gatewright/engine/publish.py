@@ -17,7 +17,7 @@ IN_PAGE: Allowances = {
     "cancelled": (32 << 10, 1 << 20),
     "pending": (32 << 10, 1 << 20),
     "passed": (32 << 10, 2 << 20),
-    "reused": (4 << 10, 128 << 10),
+    "reused": (8 << 10, 1 << 20),
 }
 ON_GITHUB: Allowances = dict.fromkeys(
     ("failed", "cancelled", "pending", "passed"), (4 << 20, 16 << 20)
@@ -40,7 +40,10 @@ def publish(root: str, record: outline.Record, readme: str) -> None:
         write(f"{folder}/.gitignore", b"*\n")
     serialised = serialise(record)
     write(f"{folder}/run.json", serialised)
-    logs = read_logs(root, record, IN_PAGE) if finished else {}
+    # Reading logs would be a quarter of this function's time when nothing ran. The page then
+    # links to them instead.
+    idle = all(task["status"] in ("reused", "unselected") for task in outline.work(record).values())
+    logs = read_logs(root, record, IN_PAGE) if finished and not idle else {}
     write(f"{folder}/report.html", page.render(record, serialised, logs))
     write(f"{folder}/junit.xml", junit.render(record, logs))
     if finished and os.environ.get("GITHUB_ACTIONS") == "true":

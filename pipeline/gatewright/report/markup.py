@@ -31,6 +31,12 @@ def markdown(text: str) -> str:
     return plain(text).translate(_ENTITIES)
 
 
+def code(text: str) -> str:
+    """A name or a path. Outside code, GitHub would turn `test:x:slow` into an emoji."""
+    simple = text.isprintable() and text == text.strip() and not set(text) & set("`|\\")
+    return f"`{text}`" if text and simple else f"<code>{markdown(text)}</code>"
+
+
 def fenced(text: str) -> str:
     """A code block whose fence is longer than any run of backticks in it."""
     text = plain(text).rstrip()
@@ -40,6 +46,10 @@ def fenced(text: str) -> str:
 
 def row(*cells: object) -> str:
     return "| " + " | ".join(markdown(str(cell)) for cell in cells) + " |"
+
+
+def task_row(name: str, *cells: object) -> str:
+    return f"| {code(name)} {row(*cells)}"
 
 
 def heading_row(*cells: str) -> str:

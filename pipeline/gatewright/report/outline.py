@@ -5,6 +5,7 @@ from typing import Any
 
 from gatewright.model.findings import Finding, Location
 from gatewright.model.task import MANIFEST
+from gatewright.model.units import plural
 
 Record = Mapping[str, Any]  # valid against contracts/records/run.json
 Entry = Mapping[str, Any]  # one value of its `tasks`
@@ -23,7 +24,7 @@ VERDICTS = {
 
 def work(record: Record) -> dict[str, Entry]:
     """The tasks that do something. A group would only count its members twice."""
-    return {name: task for name, task in record["tasks"].items() if "group" not in task}
+    return {name: task for name, task in record["tasks"].items() if not task.get("group")}
 
 
 def worst_first(record: Record) -> list[tuple[str, Entry]]:
@@ -37,12 +38,12 @@ def tally(record: Record) -> str:
 
 
 def evidence(task: Entry) -> str:
-    """What a task proved, such as "41 tests passed, 1 skipped"."""
+    """What a task proved, such as "tests: 41 passed, 1 skipped"."""
     tests = task.get("tests", {})
     parts = [f"{tests[s]:,} {s}" for s in ("failed", "passed", "skipped") if tests.get(s)]
     parts[:1] = [f"tests: {part}" for part in parts[:1]]
     if "checks" in task:
-        parts.append(f"checks held: {task['checks']:,}")
+        parts.append(f"{plural(task['checks'], 'check')} held")
     return ", ".join(parts)
 
 

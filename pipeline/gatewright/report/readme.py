@@ -6,7 +6,7 @@ word of reuse. The file is handled as bytes, so that all outside the block stays
 
 from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.report import outline
-from gatewright.report.markup import heading_row, row
+from gatewright.report.markup import heading_row, task_row
 
 START = "<!-- gatewright:start -->"
 END = "<!-- gatewright:end -->"
@@ -21,7 +21,7 @@ def render(record: outline.Record) -> str:
     for name, task in sorted(tasks.items()):
         status = task["status"]
         said = task.get("pending", "") if status == "pending" else outline.evidence(task)
-        lines.append(row(name, _WORDS.get(status, status), said))
+        lines.append(task_row(name, _WORDS.get(status, status), said))
     return "\n".join(lines) + "\n"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from gatewright.model.findings import Finding
 from gatewright.model.units import plural, show_seconds
 from gatewright.report import outline
-from gatewright.report.markup import fenced, heading_row, markdown, row
+from gatewright.report.markup import code, fenced, heading_row, markdown, row, task_row
 
 LIMIT = 1 << 20  # GitHub drops a larger step summary altogether
 MAX_FINDINGS = 100
@@ -44,7 +44,8 @@ def _blocks(record: outline.Record, logs: Mapping[str, str]) -> Iterator[str]:
         status = task["status"]
         took = show_seconds(task["seconds"]) if "seconds" in task else ""
         why = task.get("pending" if status == "pending" else "reason", "")[:MAX_CELL]
-        yield row(name, f"{_ICONS.get(status, '❌')} {status}", took, outline.evidence(task), why)
+        result = f"{_ICONS.get(status, '❌')} {status}"
+        yield task_row(name, result, took, outline.evidence(task), why)
     for name, task in tasks:
         if "notes" in task or "tables" in task:
             yield _gate(name, task)
@@ -65,7 +66,7 @@ def _to_fix(record: outline.Record, logs: Mapping[str, str]) -> Iterator[str]:
     problems = list(outline.problems(record))
     share = max(3, MAX_FINDINGS // max(1, len(problems)))
     for name, found in problems:
-        yield f"### {markdown(name) or 'The run'}\n"
+        yield f"### {code(name) if name else 'The run'}\n"
         yield from map(_finding, found[:share])
         if len(found) > share:
             yield f"The HTML report has {plural(len(found) - share, 'more finding')}.\n"
@@ -74,7 +75,7 @@ def _to_fix(record: outline.Record, logs: Mapping[str, str]) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> str:
-    place = f"<code>{markdown(str(finding.location))}</code> " if finding.location else ""
+    place = f"{code(str(finding.location))} " if finding.location else ""
     lines = [f"<b>{markdown(finding.code)}</b> {place}{markdown(finding.message[:MAX_TEXT])}\n"]
     lines += [fenced(finding.detail[:MAX_TEXT]) + "\n"] if finding.detail else []
     lines += [f"> Fix: {markdown(finding.hint[:MAX_TEXT])}\n"] if finding.hint else []
@@ -90,7 +91,7 @@ def _gate(name: str, task: outline.Entry) -> str:
         if len(rows) > MAX_ROWS:
             lines.append(f"\nThe HTML report has {plural(len(rows) - MAX_ROWS, 'more row')}.")
         parts.append("\n".join(lines))
-    return "\n" + _folded(markdown(name), "\n\n".join(parts))
+    return "\n" + _folded(f"<code>{markdown(name)}</code>", "\n\n".join(parts))
 
 
 def _folded(title: str, body: str) -> str:

@@ -81,7 +81,7 @@ function gatesSection() {
 function taskDialog() {
   const dialog = h("dialog", { "aria-label": "Task" });
   const addressed = () => location.hash.startsWith("#task=") && [...tasks.values()].find((task) => address(task) === location.hash);
-  dialog.onclick = (event) => event.target === dialog && dialog.close();
+  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
   dialog.onclose = () => !dialog.open && addressed() && location.replace("#-");
   onhashchange = () => {
     const task = addressed();

@@ -123,7 +123,7 @@ function taskList() {
     const wanted = search.value.toLowerCase();
     const has = (text) => text?.toLowerCase().includes(wanted);
     const kept = chosen.filter((task) => has(task.name) || has(logs.get(task.name)));
-    list.replaceChildren(...(kept.length ? pagedList("div.rows", kept, taskRow, 40) : [h("p.quiet", "No task matches.")]));
+    list.replaceChildren(...(kept.length ? pagedList("div.rows", kept, taskRow, 30) : [h("p.quiet", "No task matches.")]));
   }
   function narrow(members, button) {
     chosen = members;
