@@ -1,0 +1,27 @@
+"""Timings that a decision can rest on.
+
+Sampling:   gate > campaign > schedule, checkout, isolation, sampler > stopwatch, caches
+Identity:   cohort (trees, lock files, ancestry), provenance (harness, runner, tools)
+Comparing:  selection > comparison > statistics; then tables and budget
+Importing:  github (the API) > imported > jobs, recording
+All of them meet in `log`.
+"""
+
+from collections.abc import Iterator
+
+from gatewright.kinds.context import Context, Settings
+from gatewright.model.checks import Check
+
+
+def check(settings: Settings, context: Context) -> Iterator[Check]:
+    from gatewright.kinds.measure import gate
+
+    return gate.check(settings, context)
+
+
+def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    """Each variant at each commit."""
+    from gatewright.kinds.measure import cohort
+
+    for tree in cohort.of_task(settings, context):
+        yield from (f"{tree.sha} {variant}" for variant in settings["variants"])
