@@ -190,8 +190,10 @@ def test_pull_request_target_has_a_base_only_with_the_change_checked_out(project
 
 
 def test_a_merge_queue_has_a_base_and_a_push_has_none(project, commits, trigger):
-    trigger("merge_group", merge_group={"base_sha": commits["main"]})
+    trigger("merge_group", merge_group={"base_sha": commits["main"], "base_ref": "refs/heads/main"})
     assert github.base(str(project.root)) == commits["main"]
+    project.git("update-ref", "refs/remotes/origin/main", commits["old"])
+    assert github.base(str(project.root)) == "origin/main"
     trigger("push", before=commits["old"])
     assert github.base(str(project.root)) is None
 

@@ -132,6 +132,11 @@ def test_a_table_is_paged_sorted_and_filtered(show):
     assert texts(page, "td") == ["file4321.py", "4321", "79%"]
 
 
+def test_a_number_that_json_lacks_does_not_blank_the_page(show):
+    table = {"title": "t", "columns": ["a", "b"], "rows": [[float("nan"), float("-inf")]]}
+    assert texts(show(record({"gate": task(tables=[table])})), "td") == ["NaN", "-Infinity"]
+
+
 def test_600_tasks_stay_usable(show):
     run = large(600)
     failed = [name for name, one in run["tasks"].items() if one["status"] == "failed"]

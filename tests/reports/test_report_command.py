@@ -43,8 +43,9 @@ def test_a_record_cannot_pull_in_files_from_elsewhere(project, cli, log):
         ("[" * 100_000, "this is not JSON"),
         (json.dumps(record({}) | {"version": 2}), "'version' must be 1, not 2"),
         (json.dumps(record({}) | {"tasks": {"a": {}}}), "'a' needs 'status'"),
+        (json.dumps(record({}) | {"seconds": float("inf")}), "'seconds' must be a number"),
     ],
-    ids=["syntax", "depth", "version", "shape"],
+    ids=["syntax", "depth", "version", "shape", "infinity"],
 )
 def test_a_bad_record_is_refused_with_its_cause(project, cli, text, said):
     project.write(".gatewright/run.json", text)

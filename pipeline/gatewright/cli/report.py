@@ -68,7 +68,7 @@ def _load(path: str) -> Any:
         hint = "run `doit ci` first"
         raise Refusal(Finding("report/no-record", "there is no run record", Location(path), hint))
     try:
-        record = json.loads(read_text(path, path))
+        record = json.loads(read_text(path, path), parse_constant=str)
     except (ValueError, RecursionError) as error:
         where = Location(path, getattr(error, "lineno", 0))
         raise Refusal(Finding("report/bad-record", f"this is not JSON: {error}", where)) from None

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from gatewright.workspace import git
+
 if TYPE_CHECKING:
     from gatewright.report.outline import Record
 
@@ -37,11 +39,11 @@ def base(root: str) -> str | None:
     In a shallow clone the commit may be absent. It is named all the same, so that whatever needs
     it fails with the way to fetch it, where None would quietly compare with something else.
     """
-    from gatewright.workspace import git
-
     name, event = os.environ.get("GITHUB_EVENT_NAME", ""), _event()
     if name == "merge_group":
-        return _field(event, "merge_group", "base_sha")
+        # `base_sha` leaves out the changes ahead in the queue, and they may land on this verdict.
+        target = _field(event, "merge_group", "base_ref") or ""
+        return _fetched(root, target) or _field(event, "merge_group", "base_sha")
     if not name.startswith("pull_request"):
         return None
     head, tip = git.commit(root), _field(event, "pull_request", "head", "sha")
@@ -56,16 +58,18 @@ def base(root: str) -> str | None:
         return parents[0]
     # The event's `base.sha` can lag behind the branch, so it is the last resort.
     branch = os.environ.get("GITHUB_BASE_REF") or _field(event, "pull_request", "base", "ref")
-    remote = branch and f"origin/{branch}"
-    if remote and git.commit(root, remote):
-        return remote
-    return _field(event, "pull_request", "base", "sha") or remote
+    recorded = _field(event, "pull_request", "base", "sha")
+    return _fetched(root, branch or "") or recorded or (branch and f"origin/{branch}")
+
+
+def _fetched(root: str, branch: str) -> str | None:
+    remote = f"origin/{branch.removeprefix('refs/heads/')}"
+    return remote if git.commit(root, remote) else None
 
 
 def announce(root: str, record: "Record", logs: Mapping[str, str]) -> None:
     """Print the folded logs and the annotations, and add to the step's summary."""
     from gatewright.report import commands, summary
-    from gatewright.workspace import git
 
     for group in commands.folded_logs(record, logs, _token()):
         _say(group)

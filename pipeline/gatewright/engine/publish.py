@@ -53,7 +53,12 @@ def publish(root: str, record: outline.Record, readme: str) -> None:
 
 
 def serialise(record: outline.Record) -> bytes:
-    return json.dumps(record, separators=(",", ":"), check_circular=False).encode() + b"\n"
+    try:
+        text = json.dumps(record, separators=(",", ":"), check_circular=False, allow_nan=False)
+    except ValueError:
+        # A gate's table may hold NaN or an infinity, which JSON can carry only as text.
+        return serialise(json.loads(json.dumps(record), parse_constant=str))
+    return text.encode() + b"\n"
 
 
 def update_readme(root: str, record: outline.Record, readme: str) -> bool:

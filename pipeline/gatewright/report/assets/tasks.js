@@ -29,7 +29,7 @@ const why = (task) => (task.status === "pending" ? task.pending : task.reason) ?
 
 function cell(value) {
   const text = typeof value === "string" ? value : JSON.stringify(value);
-  const percent = /^(\d{1,3}(\.\d+)?) ?%$/.exec(text);
+  const percent = /^(\d{1,3}(\.\d+)?) ?%( \([\d,/]+\))?$/.exec(text);
   if (percent) return h("td.number.percent", { style: `--part:${Math.min(100, percent[1])}%` }, text);
   if (typeof value === "number" || /^[-+]?[\d,.]+ ?[a-zA-Z%×]{0,3}$/.test(text)) return h("td.number", text);
   return h(/\n|^[[{]/.test(text) ? "td.source" : "td", h("div", text));
