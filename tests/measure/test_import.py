@@ -116,6 +116,14 @@ def test_a_re_run_counts_once(project, actions, head, bring, gatewright):
     assert [variant["seconds"] for variant in group["variants"]] == [[60], [40]]
 
 
+def test_a_job_that_was_imported_in_two_ways_counts_once(project, actions, head, bring, gatewright):
+    actions.add(head, [job("Cargo")])
+    bring()
+    bring("--prepare", "Fetch")
+    (excluded,) = json.loads(gatewright("compare", "--format", "json").out)["excluded"]
+    assert (excluded["line"], len(samples(project))) == (1, 2)
+
+
 def test_ancestry_comes_from_the_clone_and_never_from_the_event(project, actions, head, bring):
     stray = project.git("commit-tree", "HEAD^{tree}", "-m", "force-pushed away")
     actions.files["a" * 40, WORKFLOW] = b"on: other"
@@ -229,6 +237,7 @@ def test_a_server_that_is_down_is_a_finding(bring):
     ("options", "said"),
     [
         ({"jobs": ["cargo"]}, "the jobs are: Cargo"),
+        ({"jobs": ["Cargo", "Bazel"]}, "no job named 'Bazel' ran"),
         ({"step": "Tests"}, "the steps are: Fetch; Set up job; Test docs"),
         ({"jobs": ["a=Cargo", "b=Cargo"]}, "the same variant or job"),
         ({"repo": ()}, "--repo OWNER/NAME"),

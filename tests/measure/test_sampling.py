@@ -7,6 +7,7 @@ import sys
 import psutil
 import pytest
 
+from gatewright.kinds.measure import checkout
 from harness import codes, require, wait_for
 from measure.lanes import LOG, declare, samples
 
@@ -146,6 +147,7 @@ def test_the_harness_digest_follows_what_is_timed_and_nothing_else(project):
         ({"budget": {"max_ratio": 1}}, (), "settings"),
         ({"caches": {"compilation": "./"}}, (), "settings"),
         ({"harness": "nothing/*"}, (), "no-harness"),
+        ({"prepare": "echo \0"}, (), "settings"),
         ({"main": "trunk"}, (), "no-main"),
         ({}, ("--samples", "0"), "usage"),
         ({}, ("--colour",), "usage"),
@@ -154,6 +156,16 @@ def test_the_harness_digest_follows_what_is_timed_and_nothing_else(project):
 def test_what_cannot_be_measured_is_refused_before_any_sample(project, settings, args, code):
     assert codes(measure(project, {"a": "true"}, *args, **settings)) == [f"measure/{code}"]
     assert samples(project) == []
+
+
+def test_a_campaign_that_the_log_cannot_hold_is_refused(project):
+    verdict = measure(project, dict.fromkeys("abc", "true"), samples=10_000)
+    assert codes(verdict) == ["measure/too-large"]
+
+
+def test_a_log_that_cannot_be_written_is_a_finding(project):
+    project.write("measurements", "a file")
+    assert codes(measure(project)) == ["measure/file-error"]
 
 
 def test_a_measurement_needs_a_commit(project):
@@ -209,8 +221,6 @@ def test_a_campaign_does_not_resume_on_another_tree_or_when_told_not_to(project,
 
 
 def test_a_task_runs_only_once_at_a_time(project):
-    from gatewright.kinds.measure import checkout
-
     declare(project)
     project.commit()
     with checkout.yard(project.context("measure")):

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     root = Path(find_root())
-    shown = options.task if options.task.endswith(".jsonl") else log.path_of(options.task)
+    shown = options.task if options.task.lower().endswith(".jsonl") else log.path_of(options.task)
     samples = log.read(Path(shown) if shown == options.task else root / shown, shown)
     if not samples:
         logs = [

@@ -86,27 +86,28 @@ def _import(
     runs = list(importer.client.runs(workflow, since, until, **filters))
     # Nothing is written until the names are seen to be right: a typo would fill the log with
     # samples that never reached their steps.
-    waiting, confirmed = [], any(map(importer.knows, runs))
+    waiting: list[log.Sample] = []
     for done, one in enumerate(reversed(runs)):
         if sys.stderr.isatty():
             print(f"run {done + 1} of {len(runs)}", end="\r", file=sys.stderr)
-        found = list(importer.samples(one))
-        waiting += found
-        confirmed = confirmed or any("steps" in sample["boundaries"] for sample in found)
-        if confirmed and waiting:
+        waiting += importer.samples(one)
+        if waiting and not importer.unconfirmed():
             log.append(path, waiting)
             statuses.update(sample["status"] for sample in waiting)
             waiting = []
     if not runs:
         message = f"{options.workflow} has no runs from {since:%Y-%m-%d} to {until:%Y-%m-%d}"
         raise Refusal(Finding("import/no-runs", message, hint="widen --since, or drop a filter"))
-    if missing := importer.jobs_never_seen():
-        hint = f"the jobs are: {'; '.join(sorted(importer.met)) or 'not finished yet'}"
-        raise Refusal(Finding("import/no-job", f"no job named '{missing[0]}' ran", hint=hint))
-    if not confirmed:
-        steps = {step for job in importer.variants.values() for step in importer.met.get(job, ())}
-        hint = f"the steps are: {'; '.join(sorted(steps))}"
-        raise Refusal(Finding("import/no-step", "no step that matches --step ran", hint=hint))
+    if unconfirmed := importer.unconfirmed():
+        raise Refusal(*(_never_ran(job, importer.met) for job in unconfirmed))
+
+
+def _never_ran(job: str, met: dict[str, set[str]]) -> Finding:
+    if job in met:
+        hint = f"the steps are: {'; '.join(sorted(met[job]))}"
+        return Finding("import/no-step", f"'{job}' ran no step that matches --step", hint=hint)
+    hint = f"the jobs are: {'; '.join(sorted(met)) or 'not finished yet'}"
+    return Finding("import/no-job", f"no job named '{job}' ran", hint=hint)
 
 
 def _say(text: str) -> None:

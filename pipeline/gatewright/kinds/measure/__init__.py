@@ -11,12 +11,16 @@ from collections.abc import Iterator
 
 from gatewright.kinds.context import Context, Settings
 from gatewright.model.checks import Check
+from gatewright.model.findings import Finding
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
     from gatewright.kinds.measure import gate
 
-    return gate.check(settings, context)
+    try:
+        yield from gate.check(settings, context)
+    except OSError as error:  # a full disk, or a file that cannot be copied
+        yield Finding("measure/file-error", str(error), hint="mend it, and run again to resume")
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:

@@ -19,6 +19,8 @@ from gatewright.model.canonical import digest
 from gatewright.model.findings import Finding, Refusal
 from gatewright.model.units import seconds
 
+MAX_SAMPLES = 20_000  # which the log's limit has room for
+
 
 @dataclass(frozen=True)
 class Campaign:
@@ -41,6 +43,9 @@ def plan(settings: Settings, context: Context, earlier: Sequence[Sample], count:
     variants, states = list(settings["variants"]), listed(settings.get("state")) or [""]
     described = [tree.to_json() for tree in trees.values()]
     key = digest([harness["sha256"], runner["class"], described, variants, states, count])
+    if (size := len(trees) * len(states) * count * len(variants)) > MAX_SAMPLES:
+        message = f"this campaign has {size:,} samples, and the limit is {MAX_SAMPLES:,}"
+        raise Refusal(Finding("measure/too-large", message, context.where(), "lower `samples`"))
     slots = list(schedule.slots(list(trees), states, count, variants))
 
     same = [sample for sample in earlier if sample.get("campaign", {}).get("plan") == key]
@@ -74,7 +79,7 @@ def run(campaign: Campaign, settings: Settings, context: Context) -> Iterator[tu
     limit = settings.get("case_timeout")
     stopwatch = Stopwatch(seconds(limit) if limit else None)
     by_commit = {
-        sha: _with_warmups(list(slots), settings["warmups"])
+        sha: _with_warmups(list(slots), int(settings["warmups"]))
         for sha, slots in groupby(campaign.todo, lambda slot: slot.sha)
     }
     done = campaign.total - len(campaign.todo)

@@ -80,6 +80,13 @@ def _faults(settings: Settings, context: Context) -> Iterator[Finding]:
         yield fault("cold and warm cannot be observed without a compilation cache", hint, "state")
     if "budget" in settings and len(settings["variants"]) < 2:
         yield fault("a budget is a ratio, and there is one variant", "add a baseline", "budget")
+    commands = [
+        *settings["variants"].values(),
+        *settings["tools"].values(),
+        settings.get("prepare"),
+    ]
+    if any("\0" in command for written in commands for command in listed(written)):
+        yield fault("a command cannot hold a NUL character", "remove it")
     for kind, paths in settings["caches"].items():
         for path in listed(paths):
             if globs.rooted(path, context.task.dir) in (".", "*", "**", context.task.dir):

@@ -31,6 +31,7 @@ class Importer:
     met: dict[str, set[str]] = field(default_factory=dict)
     _executions: set[tuple[Any, ...]] = field(default_factory=set)
     _attempts: set[tuple[Any, ...]] = field(default_factory=set)
+    _confirmed: set[str] = field(default_factory=set)
     _harnesses: dict[tuple[str, str], str | None] = field(default_factory=dict)
     _annotations_readable: bool = True
 
@@ -45,13 +46,12 @@ class Importer:
                 job = sample["github"]["run"], sample["variant"]
                 self._executions.add((*job, sample["started"]))
                 self._attempts.add((*job, sample["github"]["attempt"]))
+                if "steps" in sample["boundaries"]:
+                    self._confirmed.add(sample["variant"])
 
-    def knows(self, run: Json) -> bool:
-        return any((run["id"], name, 1) in self._attempts for name in self.variants)
-
-    def jobs_never_seen(self) -> list[str]:
-        seen = {name for _, name, _ in self._attempts}
-        return [job for name, job in self.variants.items() if name not in seen]
+    def unconfirmed(self) -> list[str]:
+        """The chosen jobs that have not yet been seen to run one of the chosen steps."""
+        return [job for name, job in self.variants.items() if name not in self._confirmed]
 
     def samples(self, run: Json) -> Iterator[Sample]:
         """Each execution of a chosen job, once: a re-run also lists the jobs that it kept."""

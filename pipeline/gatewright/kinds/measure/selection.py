@@ -35,13 +35,14 @@ def select(samples: Mapping[int, Sample], choice: Choice) -> Selected:
     reference = (usable or wanted)[-1]
     alike = [sample for sample in wanted if not any(_unlike(sample, reference, choice))]
     steps = {s["variant"]: _step_names(s) for s in alike if not any(_unusable(s, choice.boundary))}
-    attempts = {_job(s): s["github"]["attempt"] for s in ordered.values() if "github" in s}
+    latest = {_job(s): s for s in ordered.values() if "github" in s}
 
     def reasons(sample: Sample) -> Iterator[str]:
         yield from _unwanted(sample, choice)
         yield from _unusable(sample, choice.boundary)
-        if "github" in sample and sample["github"]["attempt"] != attempts[_job(sample)]:
-            yield "the job was run again, and only its last attempt counts"
+        if "github" in sample and sample != (last := latest[_job(sample)]):
+            again = "imported" if sample["github"] == last["github"] else "run"
+            yield f"the job was {again} again, and only the last counts"
         yield from _unlike(sample, reference, choice)
         if _step_names(sample) != steps[sample["variant"]]:
             yield "another boundary: its interval holds other steps"
