@@ -3,8 +3,9 @@
 import argparse
 import random
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any, NoReturn, TypeVar
 
 from gatewright.kinds.context import Context
@@ -18,6 +19,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--no-shrink": {"action": "store_false", "dest": "shrink"},
     "--reason": {"metavar": "TEXT"},
     "--like": {"metavar": "ID"},
+    "--cases": {"metavar": ("LAYOUT", "PATH"), "nargs": 2, "dest": "elsewhere"},
 }
 ACCEPTING = ("--reason", "--like")
 
@@ -29,6 +31,7 @@ class Options:
     shrink: bool = True
     reason: str = ""  # for `accept`: why the new failures are allowed
     like: str = ""  # for `accept`: only the failures that share this case's cause
+    elsewhere: Sequence[str] = ()  # other cases to use in place of the task's own
 
     def selects(self, case: str) -> bool:
         return not self.cases or case in self.cases
@@ -44,15 +47,15 @@ class _Parser(argparse.ArgumentParser):
         raise Refusal(Finding(f"{self.prog}/usage", message, hint=f"this takes {usage}"))
 
 
-def parse(context: Context, *flags: str) -> Options:
-    """`--case`, and those of `--seed`, `--no-shrink` and `*ACCEPTING` that the kind names."""
+def parse(context: Context, *flags: str, seed: int | None = None) -> Options:
+    """`--case`, and those of the other flags that the kind names. `seed` replaces a new one."""
     parser = _Parser(context.task.kind, add_help=False, allow_abbrev=False)
     for flag in ("--case", *flags):
         parser.add_argument(flag, default=argparse.SUPPRESS, **_FLAGS[flag])
     given = vars(parser.parse_args(context.args))
     if not given.get("reason", "absent").strip():
         parser.error("--reason needs a written reason")
-    given.setdefault("seed", random.SystemRandom().getrandbits(32))
+    given.setdefault("seed", random.SystemRandom().getrandbits(32) if seed is None else seed)
     return Options(**given)
 
 
@@ -81,6 +84,7 @@ def flag(name: str, value: str) -> list[str]:
 
 def replay(context: Context, case: str = "", seed: int | None = None) -> str:
     """The shell command that runs one case again, or with only a seed, the whole run."""
-    words = flag("--case", case) if case else []
+    words = list(dropwhile(lambda word: word != "--cases", context.args))[:3]
+    words += flag("--case", case) if case else []
     words += flag("--seed", str(seed)) if seed is not None else []
     return shlex.join(["doit", context.task.name, "--", *words])
