@@ -1,0 +1,55 @@
+"""Shrinks a case to the least input on which the sides that run disagree in the same way."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from gatewright.kinds.corpus import outcomes
+from gatewright.kinds.corpus.bench import Bench
+from gatewright.kinds.corpus.cases import Case
+from gatewright.kinds.corpus.divergence import Divergence, judge
+from gatewright.kinds.corpus.rules import Place
+from gatewright.kinds.trial.shrink import shrink
+from gatewright.kinds.trial.workers import Worker
+
+# While a hang is shrunk, a side gets this fraction of its time. The result is then tried in full.
+_HASTE = 10
+
+
+def minimal(bench: Bench, worker: Worker, case: Case, rules: Place) -> tuple[bytes, str] | None:
+    """The input and what the sides make of it; None if those that run agree on the case."""
+
+    def attempt(data: bytes, haste: float = 1) -> Divergence | None:
+        # A line of -1 has it written to scratch space under its own file's name.
+        variant = case._replace(data=data, line=case.line or -1)
+        return judge(bench.answer(worker, [variant], haste)[0], "", rules)
+
+    original = bench.read(case).data
+    if original is None or not (target := attempt(original)):
+        return None
+    haste = _HASTE if target.code == "timeout" else 1
+
+    def same(data: bytes) -> bool:
+        found = attempt(data, haste)
+        return found is not None and found.cause == target.cause
+
+    data = min(_shrink(original, same), original, key=len)
+    final = attempt(data)
+    return (data, final.detail) if final and final.cause == target.cause else None
+
+
+def _shrink(data: bytes, same: Any) -> bytes:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return shrink(data, same)
+    with suppress(ValueError):
+        value = outcomes.parse(text)
+        if isinstance(value, dict | list) and same(_dump(value)):
+            return _dump(shrink(value, lambda smaller: same(_dump(smaller))))
+    return shrink(text, lambda smaller: same(smaller.encode())).encode()
+
+
+def _dump(value: Any) -> bytes:
+    written = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return written.encode(errors="backslashreplace")

@@ -1,0 +1,3 @@
+MATCH /* any
+   node */ (n)
+RETURN n

@@ -1,0 +1,1 @@
+RETURN 1 /* one */ + /* two */ 2 AS n

@@ -1,0 +1,2 @@
+MATCH (a)-[/* any type */]->(b)
+RETURN b

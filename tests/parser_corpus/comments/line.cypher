@@ -1,0 +1,3 @@
+// every book
+MATCH (b:Book) // only books
+RETURN b

@@ -1,0 +1,1 @@
+MACTH (a) RETURN a

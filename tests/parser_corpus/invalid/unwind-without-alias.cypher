@@ -1,0 +1,1 @@
+UNWIND [1] RETURN 1

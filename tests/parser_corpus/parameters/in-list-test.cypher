@@ -1,0 +1,3 @@
+MATCH (b)
+WHERE b.year IN $years
+RETURN b

@@ -1,0 +1,2 @@
+MATCH (b:Book {year: $year})
+RETURN b

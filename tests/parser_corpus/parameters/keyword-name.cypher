@@ -1,0 +1,1 @@
+RETURN $limit AS n

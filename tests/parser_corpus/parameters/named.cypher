@@ -1,0 +1,3 @@
+MATCH (b)
+WHERE b.isbn = $isbn
+RETURN b

@@ -1,0 +1,4 @@
+MATCH (b)
+RETURN b
+SKIP $offset
+LIMIT $size

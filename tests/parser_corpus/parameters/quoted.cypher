@@ -1,0 +1,1 @@
+RETURN $`page size` AS n

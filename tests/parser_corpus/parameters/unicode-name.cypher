@@ -1,0 +1,1 @@
+RETURN $année AS n

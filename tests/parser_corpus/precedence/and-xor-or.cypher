@@ -1,0 +1,1 @@
+RETURN true OR false XOR true AND false AS b

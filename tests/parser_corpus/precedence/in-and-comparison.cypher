@@ -1,0 +1,1 @@
+RETURN true = 1 IN [1] AS b

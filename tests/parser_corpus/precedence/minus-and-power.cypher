@@ -1,0 +1,2 @@
+WITH 3 AS x
+RETURN -x ^ 2 AS n

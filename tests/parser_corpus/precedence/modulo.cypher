@@ -1,0 +1,1 @@
+RETURN 7 % 4 * 2 AS n

@@ -1,0 +1,1 @@
+RETURN false = true IS NULL AS b

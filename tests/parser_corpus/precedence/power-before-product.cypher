@@ -1,0 +1,1 @@
+RETURN 2 * 3 ^ 2 AS n

@@ -1,0 +1,1 @@
+RETURN 10 - 4 - 3 AS n

@@ -1,0 +1,2 @@
+WITH 1 AS café
+RETURN café

@@ -1,0 +1,1 @@
+RETURN '\u00e9' AS s

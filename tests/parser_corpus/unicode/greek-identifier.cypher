@@ -1,0 +1,2 @@
+WITH 3.14 AS π
+RETURN π

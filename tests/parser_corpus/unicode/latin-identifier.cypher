@@ -1,0 +1,2 @@
+MATCH (café:Lieu)
+RETURN café.größe AS größe

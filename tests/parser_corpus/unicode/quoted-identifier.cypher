@@ -1,0 +1,2 @@
+MATCH (`étagère 1`)
+RETURN `étagère 1`.`prix €` AS p

@@ -1,0 +1,2 @@
+UNWIND [1, 2] AS n
+RETURN CASE n WHEN 1 THEN 'one' ELSE 'many' END AS a, CASE WHEN n > 1 THEN true END AS b

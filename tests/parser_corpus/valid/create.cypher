@@ -1,0 +1,1 @@
+CREATE (a:Author {name: 'A'})-[:WROTE]->(:Book)

@@ -1,0 +1,3 @@
+MATCH (a)
+WHERE exists { (a)-[:CITES]->() }
+RETURN a

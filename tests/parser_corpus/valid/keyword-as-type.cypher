@@ -1,0 +1,2 @@
+MATCH (s:Shelf)-[:CONTAINS]->(b:Book)
+RETURN b

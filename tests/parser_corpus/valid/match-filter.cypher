@@ -1,0 +1,3 @@
+MATCH (b:Book)
+WHERE b.year >= 1990 AND b.title <> 'Untitled'
+RETURN b.title AS title

@@ -1,0 +1,2 @@
+MATCH (a)
+RETURN *, a.name AS name
