@@ -27,6 +27,7 @@ class Dependency(NamedTuple):
     rename: str  # the key that it is written under, if that is another name
     path: Path | None  # its folder, if it is on this disk
     line: int  # in the dependent's Cargo.toml
+    features: tuple[str, ...] = ()  # those that this line asks for
 
     @property
     def key(self) -> str:
@@ -122,6 +123,7 @@ def _dependencies(
     for table in ((*target, name) for target in [(), *targets] for name in _KINDS):
         for key, entry in manifest.get(*table, expect=dict, default={}).items():
             home, source, keys = folder, manifest, (*table, key)
+            features = () if isinstance(entry, str) else source.get(*keys, "features", expect=list)
             if isinstance(entry, dict) and entry.get("workspace"):
                 shared = workspace.get("workspace", "dependencies", expect=dict, default={})
                 if key not in shared:
@@ -134,7 +136,8 @@ def _dependencies(
                 path = source.get(*keys, "path", expect=str)
             local = _normal(home / path) if path else _patched(name, root, workspace)
             line = manifest.line(*table, key)
-            yield Dependency(name, _KINDS[table[-1]], key if key != name else "", local, line)
+            rename = key if key != name else ""
+            yield Dependency(name, _KINDS[table[-1]], rename, local, line, tuple(features or ()))
 
 
 def _patched(name: str, root: Path, workspace: Toml) -> Path | None:

@@ -13,6 +13,7 @@ from gatewright.model.text import read_text
 
 MAX_BYTES = 4 << 20
 
+_TYPES: dict[type, str] = {dict: "a table", list: "a list", str: "text", bool: "true or false"}
 _PART = r"""[\w-]+|"[^"\n]*"|'[^'\n]*'"""
 _KEY = rf"(?:{_PART})(?:[ \t]*\.[ \t]*(?:{_PART}))*"
 # Long strings are matched too, so that a line inside one is not taken for a key.
@@ -38,8 +39,7 @@ class Toml:
         """The value under `keys`. Raises Refusal if it is not of the expected type."""
         parent = self.get(*keys[:-1], expect=dict, default={}) if len(keys) > 1 else self.data
         if keys[-1] in parent and not isinstance(parent[keys[-1]], expect):
-            word = {dict: "a table", list: "a list", str: "text"}.get(expect, "true or false")
-            raise self.refusal(keys, f"`{'.'.join(keys)}` must be {word}")
+            raise self.refusal(keys, f"`{'.'.join(keys)}` must be {_TYPES[expect]}")
         return parent.get(keys[-1], default)
 
     def refusal(self, keys: tuple[str, ...], message: str) -> Refusal:
