@@ -1,0 +1,102 @@
+"""What a report says of one file, in a form that every format can be added into."""
+
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass, field
+from operator import countOf
+from typing import NamedTuple, TypeVar
+
+METRICS = ("lines", "branches", "functions", "statements")
+
+Key = TypeVar("Key")
+
+
+class Tally(NamedTuple):
+    covered: int = 0
+    total: int = 0
+
+    @staticmethod
+    def of(hits: Collection[int]) -> "Tally":
+        return Tally(len(hits) - countOf(hits, 0), len(hits))
+
+    @staticmethod
+    def sum(tallies: Iterable["Tally"]) -> "Tally":
+        return Tally(*map(sum, zip(*tallies, strict=True)))
+
+
+class Function(NamedTuple):
+    line: int
+    name: str
+    hits: int
+
+
+@dataclass
+class Counts:
+    """How often each thing ran. No count is negative."""
+
+    lines: dict[int, int] = field(default_factory=dict)
+    branches: dict[int, dict[str, int]] = field(default_factory=dict)  # by line, then by label
+    functions: dict[Hashable, Function] = field(default_factory=dict)
+    statements: dict[tuple[int, ...], int] = field(default_factory=dict)  # line, then columns
+
+    def tally(self, metric: str) -> Tally:
+        if metric == "branches":
+            return Tally.of([hits for arms in self.branches.values() for hits in arms.values()])
+        if metric == "functions":
+            return Tally.of([function.hits for function in self.functions.values()])
+        return Tally.of(getattr(self, metric).values())
+
+    def define(self, path: str, functions: Iterable[Function]) -> None:
+        """Key functions so that two runs, or two formats, agree on which is which."""
+        repeats: dict[str, int] = {}
+        for function in functions:
+            repeats[function.name] = repeats.get(function.name, 0) + 1
+            # LLVM lists a function once for each generic instance and each binary that holds it.
+            native = path.endswith(".rs") or function.name.startswith("_Z")
+            self._call(
+                function.line if native else (function.name, repeats[function.name]), function
+            )
+
+    def add(self, other: "Counts") -> None:
+        _add(self.lines, other.lines)
+        _add(self.statements, other.statements)
+        for key, function in other.functions.items():
+            self._call(key, function)
+        for line, arms in other.branches.items():
+            own = self.branches.setdefault(line, {})
+            if own.keys() == arms.keys():
+                _add(own, arms)
+            else:
+                # Labels that differ cannot be paired. The better run is the most that is proven.
+                self.branches[line] = max(own, arms, key=lambda each: Tally.of(each.values()))
+
+    def without(self, lines: Collection[int]) -> "Counts":
+        return Counts(
+            {line: hits for line, hits in self.lines.items() if line not in lines},
+            {line: arms for line, arms in self.branches.items() if line not in lines},
+            {key: each for key, each in self.functions.items() if each.line not in lines},
+            {at: hits for at, hits in self.statements.items() if at[0] not in lines},
+        )
+
+    def _call(self, key: Hashable, function: Function) -> None:
+        known = self.functions.get(key)
+        self.functions[key] = known._replace(hits=known.hits + function.hits) if known else function
+
+
+def _add(into: dict[Key, int], more: dict[Key, int]) -> None:
+    for key, hits in more.items():
+        into[key] = into.get(key, 0) + hits
+
+
+class Report(NamedTuple):
+    format: str
+    files: list[tuple[str, Counts]]  # as the report spells them; a path may repeat
+    folders: tuple[str, ...] = ()  # what relative paths start from, if the report says
+
+
+def hits(written: str | float) -> int:
+    """A count. V8's and gcov's can come out negative or NaN, which proves nothing."""
+    try:
+        return max(0, int(written))
+    except (ValueError, OverflowError):
+        number = float(written)
+        return int(number) if 0 < number < float("inf") else 0
