@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from gatewright.kinds.corpus import lists
 from gatewright.model.findings import Refusal
 from harness import codes
 
@@ -131,6 +132,19 @@ def test_a_faulty_list_is_named_with_its_line(corpus, name, text, code, line):
     (finding,) = project.gate("t").findings
     assert (finding.code, finding.location.path) == (code, name)
     assert finding.location.line in (line if isinstance(line, tuple) else [line])
+
+
+@pytest.mark.parametrize("last", ["plain", "*first", '"two\n- lines"', "|\n  - block", "[unclosed"])
+def test_a_long_yaml_list_reads_as_a_short_one_does(monkeypatch, last):
+    def read():
+        try:
+            return list(lists.entries(f"- &first a\n\n- b\n- c\n- {last}\n- z\n", "l.yaml"))
+        except Refusal as refusal:
+            return refusal.findings
+
+    whole = read()
+    monkeypatch.setattr(lists, "_PART", 1)
+    assert read() == whole
 
 
 def test_field_reads_lists_that_were_written_for_something_else(corpus):

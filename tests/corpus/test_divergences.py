@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -65,6 +66,21 @@ def test_bytes_json_and_files_shrink_without_touching_the_case(corpus, case, for
     project = corpus([case], code, {"input": form}, {"input": form})
     assert f"minimal: {least}" in project.gate("t").findings[0].detail
     assert (project.root / "cases/0.txt").read_bytes() == case
+
+
+def test_a_message_that_quotes_the_case_still_groups_and_shrinks(corpus):
+    verdict = corpus(["1", "it's 2", "three"], "a = int\nb = len", REJECTS, min_compared=1).gate(
+        "t"
+    )
+    (finding,) = verdict.findings
+    assert finding.message.endswith("for int() with base N: '...' (2 cases)")
+    assert re.search('minimal: "."', finding.detail)
+
+
+def test_a_divergence_that_does_not_recur_still_fails_and_says_so(corpus):
+    side = {"run": "mkdir once 2>/dev/null; echo $?"}
+    (finding,) = corpus(a=side, b={"run": "echo 1"}).gate("t").findings
+    assert "it did not recur alone" in finding.detail
 
 
 def test_a_hang_is_shrunk(corpus):

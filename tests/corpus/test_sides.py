@@ -42,7 +42,7 @@ AMONG_OTHERS = [*map(str, range(40)), "odd", *map(str, range(40))]
         ("os._exit(0)", "a crashed: exit status 0"),
         ("subprocess.Popen(['sleep', '600']); os._exit(3)", "a crashed: exit status 3"),
         ("sys.exit(2)", "a crashed: SystemExit: N"),
-        ("{}['key']", "a crashed: KeyError: 'key'"),
+        ("{}['key']", "a crashed: KeyError: '...'"),
         ("bytearray(2 << 30)", "a crashed: MemoryError"),
         ("return {1, 2}", "a crashed: TypeError: it returned a set, which is not a JSON value"),
         ("return 'x' * (17 << 20)", "a crashed: its reply is over 16.0 MB"),
@@ -78,8 +78,8 @@ def test_the_same_crash_or_hang_on_both_sides_is_not_agreement(corpus):
     side = {"run": "case $(cat) in hang) sleep 600;; die) kill -SEGV $$;; *) echo 1;; esac"}
     project = corpus(["hang", "die", "1", "2"], a=side, b=side, case_timeout="1s")
     assert [finding.message for finding in project.gate("t", "--no-shrink").findings] == [
-        "a crashed: SIGSEGV; b crashed: SIGSEGV",
-        "a timed out; b timed out",
+        "a and b crashed: SIGSEGV",
+        "a and b timed out",
     ]
 
 

@@ -118,7 +118,9 @@ def _shrink(run: _Run, running: Bench, groups: list[list[Failure]]) -> Iterator[
     def attempt(worker: workers.Worker, case: Case) -> tuple[bytes, str] | None:
         return minimal(running, worker, case, run.tally.rules)
 
-    firsts = [run.corpus.cases[members[0].case] for members in groups]
+    # What a case is expected to do says nothing of its smaller variants.
+    wanted = [g[0] for g in groups if run.tally.codes[g[0].cause] != "corpus/expectation"]
+    firsts = [run.corpus.cases[failure.case] for failure in wanted]
     for case, result in workers.attempt_all(running.crew, firsts, attempt, "groups shrunk"):
         if result:
             data, detail = result
@@ -127,6 +129,8 @@ def _shrink(run: _Run, running: Bench, groups: list[list[Failure]]) -> Iterator[
             file.write_bytes(data)
             lines = [f"minimal: {shown}", *detail.splitlines(), f"in {run.context.show(file)}"]
             yield case.id, "\n  ".join(lines)
+        elif not (run.golden or case.folder):
+            yield case.id, "it did not recur alone: a side may be flaky, or carry state"
 
 
 def accept(settings: Settings, context: Context) -> Iterator[Check]:

@@ -37,10 +37,12 @@ class Bench:
         data = text.read_bytes(f"{self.context.root}/{case.file}", case.file)
         return Case(case.id, case.file, case.category, case.expect, data)
 
-    def answer(self, worker: Worker, cases: Sequence[Case], haste: float = 1) -> list[Outcomes]:
-        """What each side that runs made of each case. `haste` divides the time limit."""
+    def answer(self, worker: Worker, cases: Sequence[Case], hasty: bool = False) -> list[Outcomes]:
+        """What each side that runs made of each case. `hasty` cuts the time limit short."""
+        timeout = worker.timeout or 0
+        timeout = min(timeout, max(timeout / 10, 0.5)) if hasty else timeout
         sides, first = self.sides[worker.number], next(self.numbers)
-        columns = [side.answer(cases, first, (worker.timeout or 0) / haste) for side in sides]
+        columns = [side.answer(cases, first, timeout) for side in sides]
         names = [side.name for side in sides]
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 

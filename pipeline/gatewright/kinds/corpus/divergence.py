@@ -1,10 +1,11 @@
 """Holds the sides' outcomes for one case against each other, and words what is wrong."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import combinations, takewhile
 from operator import eq
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gatewright.kinds.corpus.compare import ABSENT, Difference, differences
 from gatewright.kinds.corpus.outcomes import (
@@ -38,6 +39,7 @@ _TYPES = {
     object: "nothing",
 }
 _TAG = re.compile(r"[^\d]{1,24}")
+_QUOTED = re.compile(r"""(?<!\w)(['"`]).*?(?:(?<!\\)\1|$)""")
 _NUMBERS = re.compile(r"\b(0x[0-9a-f]+|\d+)\b")
 
 
@@ -90,17 +92,22 @@ def judge(outcomes: Mapping[str, Outcome], expect: str, rules: Place) -> Diverge
 
 
 def _gist(message: str) -> str:
-    """A message without the positions that differ from case to case."""
-    return printable(_NUMBERS.sub("N", message.strip().partition("\n")[0][:300]), 120)
+    """A message without the positions and quoted words that differ from case to case."""
+    line = message.strip().partition("\n")[0][:300]
+    line = _QUOTED.sub(lambda quote: "'...'" if re.search(r"\w", quote[0]) else quote[0], line)
+    return printable(_NUMBERS.sub("N", line), 120)
 
 
 def _fault(outcomes: Mapping[str, Outcome], faulty: list[str]) -> tuple[str, str, str, str]:
-    broad, causes = [], []
+    alike = defaultdict(list)
     for name in faulty:
         how, _, message = outcomes[name].why.partition(": ")
-        verb = _FAULTS[outcomes[name].kind][1]
-        broad.append(f"{name} {verb}" + (f": {printable(how, 80)}" if how else ""))
-        causes.append(broad[-1] + (f": {_gist(message)}" if message else ""))
+        words = _FAULTS[outcomes[name].kind][1] + (f": {printable(how, 80)}" if how else "")
+        alike[words].append((name, _gist(message)))
+    broad, causes = [], []
+    for words, members in alike.items():
+        broad.append(f"{' and '.join(name for name, _ in members)} {words}")
+        causes.append(": ".join(filter(None, [broad[-1], members[0][1]])))
     seen = "; ".join(broad)
     return _FAULTS[outcomes[faulty[0]].kind][0], seen, seen, "; ".join(causes)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from gatewright.kinds.corpus import outcomes
@@ -10,6 +11,7 @@ from gatewright.model.findings import Finding, Location, Refusal
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 
+_PART = 1 << 16
 _SPACE = re.compile(r"[ \t\n]*")
 _decode = json.JSONDecoder().raw_decode
 
@@ -31,6 +33,21 @@ def _not_json(error: Exception, path: str, line: int) -> Refusal:
 
 
 def _yaml(text: str, path: str) -> Iterator[tuple[int, Any]]:
+    """In parts, because a document's positions take several times the memory of its values."""
+    start = lines = done = 0
+    try:
+        while end := text.find("\n- ", start + _PART) + 1:
+            for line, entry in _yaml_list(text[start:end], path):
+                yield lines + line, entry
+                done += 1
+            start, lines = end, lines + text.count("\n", start, end)
+        yield from [(lines + line, entry) for line, entry in _yaml_list(text[start:], path)]
+    except Refusal:
+        # An alias or a quotation may cross a cut, and a real fault needs its true line.
+        yield from islice(_yaml_list(text, path), done, None)
+
+
+def _yaml_list(text: str, path: str) -> Iterator[tuple[int, Any]]:
     from gatewright.model.document import parse
 
     document = parse(text, path)
@@ -64,8 +81,9 @@ def _json(text: str, path: str) -> Iterator[tuple[int, Any]]:
         raise _refusal("this file must hold a list of cases", path, 1)
     # The decoder tells no positions, so step over the entries once more for their lines.
     line, start, end = 1, 0, 0
-    for value in values:
+    values.reverse()
+    while values:
         previous, start = start, skip(skip(end) + 1)
         line += text.count("\n", previous, start)
         end = _decode(text, start)[1]
-        yield line, value
+        yield line, values.pop()

@@ -1,6 +1,7 @@
 """Shrinks a case to the least input on which the sides that run disagree in the same way."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,25 +13,22 @@ from gatewright.kinds.corpus.rules import Place
 from gatewright.kinds.trial.shrink import shrink
 from gatewright.kinds.trial.workers import Worker
 
-# While a hang is shrunk, a side gets this fraction of its time. The result is then tried in full.
-_HASTE = 10
-
 
 def minimal(bench: Bench, worker: Worker, case: Case, rules: Place) -> tuple[bytes, str] | None:
     """The input and what the sides make of it; None if those that run agree on the case."""
 
-    def attempt(data: bytes, haste: float = 1) -> Divergence | None:
+    def attempt(data: bytes, hasty: bool = False) -> Divergence | None:
         # A line of -1 has it written to scratch space under its own file's name.
         variant = case._replace(data=data, line=case.line or -1)
-        return judge(bench.answer(worker, [variant], haste)[0], "", rules)
+        return judge(bench.answer(worker, [variant], hasty)[0], "", rules)
 
     original = bench.read(case).data
     if original is None or not (target := attempt(original)):
         return None
-    haste = _HASTE if target.code == "timeout" else 1
 
     def same(data: bytes) -> bool:
-        found = attempt(data, haste)
+        # A hang is shrunk against a short time limit, and the result tried against the full one.
+        found = attempt(data, hasty=target.code == "timeout")
         return found is not None and found.cause == target.cause
 
     data = min(_shrink(original, same), original, key=len)
@@ -38,7 +36,7 @@ def minimal(bench: Bench, worker: Worker, case: Case, rules: Place) -> tuple[byt
     return (data, final.detail) if final and final.cause == target.cause else None
 
 
-def _shrink(data: bytes, same: Any) -> bytes:
+def _shrink(data: bytes, same: Callable[[bytes], bool]) -> bytes:
     try:
         text = data.decode()
     except UnicodeDecodeError:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from gatewright.kinds.context import Context
 from gatewright.kinds.corpus.bench import Outcomes
@@ -106,7 +107,7 @@ class Tally:
             yield Finding("corpus/unused-rule", message, where, "mend or remove it")
 
     def side_by_side(self, sides: Iterable[str], groups: list[list[Failure]]) -> Table:
-        rows = [(g[0].cause, len(g), g[0].case, *self._cells[g[0].case]) for g in groups]
+        rows: list[Any] = [(g[0].cause, len(g), g[0].case, *self._cells[g[0].case]) for g in groups]
         return Table("New divergences", ("cause", "cases", "smallest", *sorted(sides)), rows)
 
     def summary(self, known: int) -> Iterator[Check]:
@@ -116,6 +117,8 @@ class Tally:
             f"{totals['rejected']:,} rejected by every side, "
             f"{totals['diverged']:,} diverged ({known:,} known)"
         )
-        rows = [[name, *(self.counts[name][c] for c in _COLUMNS)] for name in sorted(self.counts)]
-        yield Table("Cases", ("category", *_COLUMNS), rows)  # type: ignore[arg-type]
+        rows: list[Any] = [
+            [name, *(self.counts[name][c] for c in _COLUMNS)] for name in sorted(self.counts)
+        ]
+        yield Table("Cases", ("category", *_COLUMNS), rows)
         yield Fact("corpus", {column: totals[column] for column in _COLUMNS} | {"known": known})
