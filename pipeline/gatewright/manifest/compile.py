@@ -8,7 +8,7 @@ from gatewright.manifest import graph
 from gatewright.manifest.expand import Expansion
 from gatewright.manifest.load import Manifest
 from gatewright.manifest.schemas import Kinds, task_schema
-from gatewright.model.canonical import sha256
+from gatewright.model.canonical import digest, sha256
 from gatewright.model.contracts import Schema, contract, violations
 from gatewright.model.document import Document, parse
 from gatewright.model.findings import Finding, Refusal, did_you_mean
@@ -50,7 +50,15 @@ def compile_manifest(root: str, text: str, kinds: Kinds, own: Mapping[str, Task]
         raise Refusal(*sorted(findings, key=lambda finding: finding.location or ()))
     readme = document.data.get("readme", "")
     readme = readme and globs.rooted(readme, ".")
-    return Manifest(tasks, sha256(text.encode()), readme, found, witnesses)
+    definitions = {name: _definition(task) for name, task in tasks.items()}
+    return Manifest(tasks, sha256(text.encode()), readme, definitions, found, witnesses)
+
+
+def _definition(task: Task) -> str:
+    """Leaves out what only schedules or describes a task. What it needs is keyed apart."""
+    scheduling = {"needs": (), "after": (), "locks": (), "cpus": 1, "manual": False}
+    essence = task._asdict() | scheduling | {"description": "", "line": 0, "pending": ""}
+    return digest([essence, list(task.settings)])[:32]
 
 
 def _has_tasks(document: Document) -> bool:

@@ -32,7 +32,10 @@ class Expansion:
     def tasks(self, name: str, entry: Any, kind: Schema | None) -> list[Task]:
         at: Keys = ("tasks", name)
         entry = entry if isinstance(entry, dict) else {"run": entry}
-        task = self.single(name, (kind or {}).get("x-task", {}) | entry, kind)
+        fixed = (kind or {}).get("x-task-fixed", {})
+        for key in (key for key in fixed if entry.get(key, fixed[key]) != fixed[key]):
+            self.fault((*at, key), "shape", f"this kind cannot change '{key}'", "remove it")
+        task = self.single(name, (kind or {}).get("x-task", {}) | entry | fixed, kind)
         cells = self.cells(at, entry, task.dir)
         pending = entry.get("pending", "")
         reasons = pending if isinstance(pending, dict) else dict.fromkeys(cells, pending)

@@ -15,7 +15,7 @@ def with_groups(tasks: Tasks) -> dict[str, Task]:
         parts = (task.declared or name).split(":")
         for end in range(1, len(parts) + (name != (task.declared or name))):
             members.setdefault(":".join(parts[:end]), []).append(name)
-    members.setdefault("ci", list(tasks))
+    members["ci"] = list(tasks)
     result = dict(tasks)
     for name, names in members.items():
         automatic = [member for member in names if not tasks[member].manual]

@@ -20,6 +20,7 @@ class Manifest(NamedTuple):
     tasks: dict[str, Task]
     digest: str
     readme: str
+    definitions: dict[str, str]  # for each task, a digest of the keys that can change its result
     # What compiling read from the work tree: the files of each `each`, and one match for each
     # input glob. A remembered manifest holds for as long as these do.
     each: dict[tuple[str, ...], list[str]]

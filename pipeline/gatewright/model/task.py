@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 MANIFEST = "manifests/pipeline.yaml"
 STATE = ".gatewright"
+NESTED = "GATEWRIGHT_RUNNING_IN"  # the variable that tells a task's own `doit` whose child it is
 
 
 class Task(NamedTuple):

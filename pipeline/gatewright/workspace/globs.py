@@ -7,6 +7,7 @@ names a folder means everything in it, and `!pattern` takes matches away.
 import os
 import posixpath
 import re
+import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
@@ -83,37 +84,56 @@ def _by_sign(patterns: Iterable[str]) -> tuple[list[str], list[str]]:
 
 
 def expand(
-    root: str, patterns: Iterable[str], skip: Skip = not_sources, folders: bool = False
+    root: str,
+    patterns: Iterable[str],
+    skip: Skip = not_sources,
+    folders: bool = False,
+    links: set[str] | None = None,
 ) -> list[str]:
-    """The matching files and links, sorted; or with `folders`, the matching folders."""
+    """The matching files and links, sorted; or with `folders`, the matching folders.
+
+    The links that it meets are added to `links`.
+    """
     wanted, unwanted = _by_sign(patterns)
     found: set[str] = set()
     for pattern in wanted:
         prefix, rest = split(pattern)
         top = f"{root}/{prefix}"
-        if not rest and (folders or os.path.islink(top) or not os.path.isdir(top)):
-            found.update([prefix] if (os.path.isdir if folders else os.path.lexists)(top) else [])
-            continue
+        if not rest:
+            try:
+                mode = os.lstat(top).st_mode
+            except (OSError, ValueError):
+                continue
+            if links is not None and stat.S_ISLNK(mode):
+                links.add(prefix)
+            if folders or not stat.S_ISDIR(mode):
+                found.update([prefix] if stat.S_ISDIR(mode) == folders else [])
+                continue
         depth = rest.count("/") if rest and "**" not in rest else -1
         match, lead = _compile(rest), f"{prefix}/" if prefix else ""
-        found.update(lead + path for path in _walk(top, depth, skip, folders) if match(path))
+        met: list[str] = []
+        found.update(lead + path for path in _walk(top, depth, skip, folders, met) if match(path))
+        if links is not None:
+            links.update(lead + path for path in met)
     if unwanted:
         return sorted(path for path in found if not any(_matches(p, path) for p in unwanted))
     return sorted(found)
 
 
-def _walk(top: str, depth: int, skip: Skip, folders: bool) -> Iterator[str]:
+def _walk(top: str, depth: int, skip: Skip, folders: bool, links: list[str]) -> Iterator[str]:
     """Paths below `top`, down to `depth` folders (-1: any). Links are not followed."""
     stack = [("", "", depth)]
     while stack:
         lead, name, left = stack.pop()
         try:
-            with os.scandir(f"{top}/{lead}") as entries:
-                is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
-        except OSError:
+            entries = list(os.scandir(f"{top}/{lead}"))
+        except (OSError, ValueError):
             continue
+        is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
         if name and skip(name, is_folder):
             continue
+        is_folder.pop(".git", None)  # a file in a worktree or submodule, and a folder in a clone
+        links += [lead + entry.name for entry in entries if entry.is_symlink()]
         yield from (lead + child for child, kind in is_folder.items() if kind == folders)
         if left:
             stack += [(f"{lead}{n}/", n, left - 1) for n, kind in is_folder.items() if kind]

@@ -1,0 +1,22 @@
+"""`gatewright inventory TASK`."""
+
+import argparse
+
+from gatewright.engine import gates
+from gatewright.engine.display import say
+from gatewright.model.findings import Refusal
+from gatewright.report.terminal import safe
+
+configure = gates.configure
+
+
+def run(options: argparse.Namespace) -> int:
+    for inventory, context in gates.each(options, "inventory"):
+        try:
+            ids = list(inventory(context.task.settings, context))
+        except Refusal as refusal:
+            say(safe(str(refusal)), error=True)
+            return 1
+        if ids:
+            say("\n".join(safe(item).replace("\n", "\\n") for item in ids))
+    return 0

@@ -1,0 +1,65 @@
+"""What one execution turned out to depend on and to leave, however that was found out."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gatewright.cache.results import Shape
+from gatewright.model.canonical import canonical
+from gatewright.workspace.digests import Files, Selection, names_in, stamp
+
+
+class Effects(NamedTuple):
+    shape: Shape
+    found: dict[str, str]  # the fingerprint's parts, except those of what it needs
+    products: dict[str, str]
+    incidental: dict[str, str]
+    changed: list[str]  # inputs that changed while it ran
+    doubt: str = ""  # why it may depend on more than was seen
+    notes: tuple[str, ...] = ()
+
+
+class Snapshot(NamedTuple):
+    """A selection at one moment."""
+
+    stamps: dict[str, list[int]]
+    # For each folder: its spec, its digest and each name's state.
+    folders: dict[str, tuple[str, str, list[str]]]
+
+    @staticmethod
+    def take(files: Files, selection: Selection) -> "Snapshot":
+        stamps, folders = {}, {}
+        for folder, spec in selection.items():
+            statuses = files.statuses(folder, names_in(spec))
+            stamps[folder] = list(map(stamp, statuses))
+            folders[folder] = spec, *files.read(folder, spec, statuses)
+        return Snapshot(stamps, folders)
+
+    @property
+    def digest(self) -> str:
+        return Files.combine([digest for _, digest, _ in self.folders.values()])
+
+    def summary(self) -> bytes:
+        """Enough of each state to say later which file changed. A listing is kept whole."""
+        return canonical(
+            {
+                folder: [spec, digest, [s if n == "." else s[:9] for n, s in _named(spec, states)]]
+                for folder, (spec, digest, states) in self.folders.items()
+            }
+        )
+
+
+def _named(spec: str, states: list[str]) -> "zip[tuple[str, str]]":
+    return zip(names_in(spec), states, strict=True)
+
+
+def moved(files: Files, before: Snapshot, now: Mapping[str, str]) -> list[tuple[str, str]]:
+    """The folder and name of each file that was added, removed or touched since `before`."""
+    found = []
+    for folder in before.folders.keys() | now.keys():
+        old = before.folders.get(folder)
+        was = dict(zip(names_in(old[0]), before.stamps[folder], strict=True)) if old else {}
+        names = names_in(now[folder]) if folder in now else []
+        stamps = dict(zip(names, map(stamp, files.statuses(folder, names)), strict=True))
+        if was != stamps:
+            found += [(folder, n) for n in was | stamps if was.get(n) != stamps.get(n)]
+    return sorted(found)

@@ -1,0 +1,243 @@
+"""Runs tasks on this machine, and stores the results that can be vouched for."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from gatewright.cache import results
+from gatewright.cache.outputs import capture
+from gatewright.cache.results import Output, Result, Shape, Unusable
+from gatewright.engine import jobs, judging, keys, observed, outputs
+from gatewright.engine.effects import Effects, Snapshot, moved
+from gatewright.engine.pool import Pool
+from gatewright.engine.reuse import Finder, unobservable
+from gatewright.engine.unobserved import Sweeper
+from gatewright.model.findings import Finding
+from gatewright.model.outcome import Outcome
+from gatewright.model.task import STATE, Task
+from gatewright.workspace import channel, supervisor
+from gatewright.workspace.digests import look, stamp
+from gatewright.workspace.masking import mask
+from gatewright.workspace.places import show
+
+_KEPT = ("tests", "checks", "notes", "tables", "facts")  # of its details, a reused task shows these
+
+
+class _Started(NamedTuple):
+    task: Task
+    reason: str
+    at: float
+    mode: str  # "observed", "conservative", or "" if nothing will be keyed on it
+    inputs: Snapshot | None
+    staying: dict[str, int]  # stamps of the tracked outputs, which were not cleared
+    notes: list[str]
+
+
+class _Made(NamedTuple):
+    outputs: dict[str, Output]
+    untouched: dict[str, str]
+    embeds_root: bool
+    problem: str
+
+
+class Execution:
+    def __init__(self, finder: Finder, outcomes: dict[str, Outcome], began: float) -> None:
+        self.finder, self.keys, self.checkout = finder, finder.keys, finder.checkout
+        self.outcomes, self.began, self.root = outcomes, began, finder.checkout.root
+        self.pool, self.sweeper = Pool(), Sweeper(self.keys)
+        self.running: dict[str, _Started] = {}
+        self.failed_to_start: dict[str, Outcome] = {}
+        # For each running task of dodo.py, what makes an outcome of its result.
+        self.foreign: dict[str, Callable[[dict[str, Any] | None], Outcome]] = {}
+        self.summarised: set[str] = set()
+
+    @cached_property
+    def machine(self) -> observed.Machine:
+        return observed.Machine(self.checkout)
+
+    def start(self, task: Task, reason: str, observe: bool = True) -> None:
+        mode = "observed" if observe and not unobservable(task) else "conservative"
+        if task.cache is False and mode != "observed" and task.name not in self.keys.plan.needed:
+            mode = ""
+        # If the run is killed, the next one must not describe an older result as the last.
+        self.checkout.last[task.name] = "", "its last run did not finish"
+        try:
+            staying, displaced = outputs.clear(self.checkout, task)
+            job = jobs.build(self.keys, task, self.finder.local.folder, mode == "observed")
+            if task.kind:
+                with suppress(OSError):
+                    self.finder.local.prepare()
+        except OSError as error:
+            problem = Finding("task/start", f"it could not be started: {error}")
+            self.failed_to_start[task.name] = Outcome("failed", reason).failing(problem)
+            return
+        notes = [f"{path} is an output, so it was moved to {STATE}/displaced" for path in displaced]
+        if mode == "conservative":
+            self.sweeper.launch(task)
+        inputs = None
+        if task.inputs and mode:
+            inputs = Snapshot.take(self.checkout.files, self.keys.tree.inputs(task))
+        at = time.monotonic() - self.began
+        self.running[task.name] = _Started(task, reason, at, mode, inputs, staying, notes)
+        self.pool.submit(mode if mode == "observed" else "", self._server(mode), task.name, (*job,))
+
+    def _server(self, mode: str) -> Callable[[int, int], None]:
+        if mode != "observed":
+            return lambda jobs, results: supervisor.serve(jobs, partial(channel.send, results))
+        from gatewright.workspace.observe.tracer import serve
+
+        return partial(serve, state=self.checkout.files.state)
+
+    def wait(self, seconds: float) -> dict[str, Outcome]:
+        ended, self.failed_to_start = self.failed_to_start, {}
+        for name, ran in self.pool.wait(0 if ended else seconds).items():
+            self.keys.forget()
+            self.sweeper.outdated = True
+            if name in self.foreign:
+                ended[name] = self.foreign.pop(name)(ran)
+                continue
+            started = self.running.pop(name)
+            if ran and self._disturbed(started.task, ran):
+                self.start(started.task, started.reason, observe=False)
+            else:
+                ended[name] = self._finish(started, ran or {"exit": -9})
+        return ended
+
+    def _disturbed(self, task: Task, ran: dict[str, Any]) -> bool:
+        """A signal can interrupt a call that waits for the tracer, where it could not otherwise."""
+        if not (ran["exit"] and ran.get("trace", {}).get("interrupted")) or ran["timed_out"]:
+            return False
+        with suppress(OSError), open(f"{self.root}/{outputs.log_path(task)}", "rb") as log:
+            signs = b"Interrupted system call", b"EINTR"
+            return any(s in c for c in iter(partial(log.read, 1 << 20), b"") for s in signs)
+        return False
+
+    def _finish(self, started: _Started, ran: dict[str, Any]) -> Outcome:
+        task, name = started.task, started.task.name
+        paths = outputs.existing(self.root, task)
+        self.checkout.made[name] = paths
+        written = [p for p in paths if started.staying.get(p) != stamp(look(f"{self.root}/{p}"))]
+        outcome = judging.judge(self.root, task, ran, written, self.outcomes)
+        details = mask(outcome.details, self.keys.secrets) | {"start": round(started.at, 3)}
+        details |= {"key": started.mode} if started.mode else {}
+        outcome = outcome._replace(reason=started.reason, details=details)
+        self.checkout.seconds[name] = details.get("seconds", 0)
+        self.checkout.last[name] = "", "it failed last time"
+        if outcome.status == "failed" and not ran.get("timed_out"):
+            for digest in self.finder.matched.get(name, ()):
+                with suppress(OSError):
+                    results.refute(self.finder.store, digest)
+        made = self._capture(task, outcome, paths, written, bool(started.mode))
+        changed = []
+        if started.inputs:
+            now = self.keys.tree.inputs(task)
+            changed = [show(*place) for place in moved(self.checkout.files, started.inputs, now)]
+
+        def settle(effects: Effects) -> None:
+            effects = effects._replace(changed=changed + effects.changed)
+            settled = self._settle(started, outcome, made, effects).adding("notes", started.notes)
+            self.outcomes[name] = judging.expecting(task, settled)
+
+        # Until a sweep settles it, this is what dependants see: enough to miss on, never to hit.
+        self.outcomes[name] = judging.expecting(task, outcome._replace(lineage=os.urandom(8).hex()))
+        if "trace" in ran:
+            sorter = observed.Sorter(self.machine, task, ran["trace"])
+            effects = sorter.effects()
+            self._summarise(lambda: sorter.snapshot, effects.found[keys.READS], outcome)
+            settle(effects)
+        elif started.mode == "conservative":
+            self.sweeper.end(task, os.path.exists(jobs.scratch(self.root, name, "git")), settle)
+            if self.sweeper.due() or task.junit or task.coverage:
+                self.sweeper.sweep()
+        return self.outcomes[name]
+
+    def _capture(
+        self, task: Task, outcome: Outcome, paths: list[str], written: list[str], keyed: bool
+    ) -> _Made:
+        files, log, fresh = self.checkout.files, outcome.details.get("log", ""), set(written)
+        # A tracked file that the task left alone may be somebody's work: never restore over it.
+        untouched = {path: files.state_of(path) for path in paths if path not in fresh}
+        stored = {p: Output(files.state_of(p), 0, "", 0) for p in written + [log] * bool(log)}
+        embeds = False
+        if outcome.status != "passed" or task.cache is False or not keyed:
+            return _Made(stored, untouched, embeds, "")
+        try:
+            for path, output in stored.items():
+                secrets = self.keys.secrets if path != log else []
+                stored[path], holds = capture(
+                    self.finder.store, self.root, path, output.state, secrets
+                )
+                embeds |= holds and path != log
+        except OSError as error:
+            return _Made(stored, untouched, embeds, f"the cache failed: {error.strerror or error}")
+        except Unusable as error:
+            return _Made(stored, untouched, embeds, str(error))
+        return _Made(stored, untouched, embeds, "")
+
+    def _settle(
+        self, started: _Started, outcome: Outcome, made: _Made, effects: Effects
+    ) -> Outcome:
+        task, checkout = started.task, self.checkout
+        left = effects.products | effects.incidental
+        known = checkout.products.get(task.name, {}).items()
+        kept = {path: state for path, state in known if os.path.lexists(f"{self.root}/{path}")}
+        checkout.learn_products(task.name, kept | {p: state for p, state in left.items() if state})
+        shape = Shape(effects.shape.files, effects.shape.also + [keys.CHECKOUT] * made.embeds_root)
+        found = effects.found | self.keys.upstream(task) | self.keys.extras(shape.also)
+        if started.inputs:
+            found[keys.INPUTS] = (inputs := started.inputs).digest
+            self._summarise(lambda: inputs, inputs.digest, outcome)
+        outcome = outcome.adding("notes", list(effects.notes))
+        details = {name: outcome.details[name] for name in _KEPT if name in outcome.details}
+        details["saved"] = outcome.details.get("seconds", 0)
+        products = effects.products | made.untouched
+        declared = self.keys.declared(task)
+        result = Result(declared, found, made.outputs, products, effects.incidental, details)
+        outcome = outcome._replace(
+            details={**outcome.details, "fingerprint": result.fingerprint.digest},
+            lineage=keys.lineage(task, result, outputs.log_path(task)),
+            outdated_by=next((path for path in effects.changed if path in checkout.tracked), ""),
+        )
+        if outcome.status != "passed" or task.cache is False:
+            return outcome
+        problem = made.problem or _obstacle(task, effects) or self._save(task, shape, result)
+        if problem:
+            checkout.last[task.name] = "", f"last time {problem}"
+            return outcome.adding("notes", [f"not stored: {problem}"])
+        checkout.last[task.name] = result.fingerprint.digest, ""
+        return outcome
+
+    def _save(self, task: Task, shape: Shape, result: Result) -> str:
+        try:
+            results.save(self.finder.store, shape, result)
+        except OSError as error:
+            return f"the cache failed: {error.strerror or error}"
+        if digest := result.found.get(keys.TREE):
+            take = lambda: Snapshot.take(self.checkout.files, self.keys.tree.everything(task))  # noqa: E731
+            self._summarise(take, digest, Outcome("passed"))
+        return ""
+
+    def _summarise(self, take: Callable[[], Snapshot], digest: str, outcome: Outcome) -> None:
+        """Keep, on this machine only, what lets a later run name the file that changed."""
+        if outcome.status == "passed" and digest not in self.summarised:
+            self.summarised.add(digest)
+            with suppress(OSError):
+                self.finder.local.put(digest, take().summary(), {})
+
+    def close(self) -> None:
+        self.pool.close()
+        for name, started in self.running.items():
+            self.checkout.made[name] = outputs.existing(self.root, started.task)
+        if self.sweeper.pending:
+            self.sweeper.sweep()
+
+
+def _obstacle(task: Task, effects: Effects) -> str:
+    if effects.changed:
+        return f"{effects.changed[0]} changed while it ran"
+    if effects.doubt and not task.cache:
+        return f"{effects.doubt}; `cache: true` reuses it all the same"
+    return ""

@@ -1,0 +1,69 @@
+"""One line on why a task must run, from what its last result here was keyed on."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from gatewright.cache import results
+from gatewright.cache.results import Shape
+from gatewright.cache.store import LocalStore
+from gatewright.engine import keys
+from gatewright.model.fingerprint import Fingerprint
+from gatewright.model.task import Task
+from gatewright.workspace.digests import Files, Selection, names_in
+from gatewright.workspace.places import show
+
+_EXTRAS = (keys.CHECKOUT, keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS)
+
+
+def explain(keyer: keys.Keys, local: LocalStore, task: Task) -> str:
+    digest, why_not = keyer.checkout.last.get(task.name, ("", "it has no result yet"))
+    if not digest:
+        return why_not
+    if not (result := results.load(local, digest)):
+        return "its last result is no longer in the cache"
+    summaries = {
+        part: json.loads(local.get(result.found[part]) or b"{}")
+        for part in (keys.READS, keys.INPUTS, keys.TREE)
+        if part in result.found
+    }
+    reads = summaries.get(keys.READS)
+    selection = None if reads is None else {folder: row[0] for folder, row in reads.items()}
+    shape = Shape(selection, [part for part in _EXTRAS if part in result.found])
+    parts = Fingerprint(keyer.declared(task), keyer.found(task, shape)).diff(result.fingerprint)
+    # What the user changed comes before what followed from it.
+    parts.sort(key=lambda part: (part in result.found, part not in summaries))
+    selections = keyer.selections(task, shape)
+    reasons: list[str] = []
+    for part in parts:
+        files = keyer.checkout.files
+        known = summaries.get(part) and part in selections
+        named = sorted(_changes(files, summaries[part], selections[part])) if known else []
+        reasons += [text for _, text in named] or [f"{part} changed"]
+    reasons = list(dict.fromkeys(reasons))
+    if not reasons:
+        return "its last result was keyed in another way"
+    return reasons[0] + (f", and {len(reasons) - 1} more" if len(reasons) > 1 else "")
+
+
+def _changes(files: Files, old: dict[str, Any], now: Selection) -> Iterator[tuple[bool, str]]:
+    """Each change in words, after whether it lies outside the repository."""
+    for folder in old.keys() | now.keys():
+        spec, digest, states = old.get(folder, ("", "", []))
+        if folder in now and files.digest({folder: now[folder]}) == Files.combine([digest]):
+            continue
+        before = _by_name(spec, states)
+        after = _by_name(now[folder], files.states(folder, now[folder])) if folder in now else {}
+        for name in before.keys() | after.keys():
+            was, state = before.get(name, ""), after.get(name, "")
+            if was != state:
+                verb = "was added" if not was else "changed" if state else "was removed"
+                yield folder[:2] not in (".", "./"), f"{show(folder, name.rstrip('/'))} {verb}"
+
+
+def _by_name(spec: str, states: list[str]) -> dict[str, str]:
+    found = dict(zip(names_in(spec), states, strict=False))
+    listed = {name.rstrip("/"): "listed" for name in found.pop(".", "").split("\0") if name}
+    return listed | {
+        name: state[:9] for name, state in found.items() if state or name not in listed
+    }

@@ -1,0 +1,148 @@
+"""Builds fingerprints. docs/fingerprint.md lists every part; keep the two in step."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from gatewright import __version__
+from gatewright.cache.results import Result, Shape
+from gatewright.engine.checkout import Checkout
+from gatewright.engine.flags import Flags
+from gatewright.engine.plan import Plan
+from gatewright.manifest import graph
+from gatewright.model.outcome import Outcome
+from gatewright.model.task import Task
+from gatewright.workspace import environment, git, masking
+from gatewright.workspace.digests import Selection, short
+
+if TYPE_CHECKING:
+    from gatewright.engine.tree import Tree
+
+READS, INPUTS, TREE = "what it read", "its inputs", "the work tree"
+PROGRAMS, CHECKOUT = "the programs on PATH", "the checkout's path"
+GIT_HEAD, GIT_INDEX, GIT_REFS = "git's HEAD", "git's index", "git's refs"
+NEEDS = "the result of "
+
+_GIT_QUESTIONS = {
+    GIT_HEAD: ("rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD"),
+    GIT_INDEX: ("ls-files", "--stage", "-z"),
+    GIT_REFS: ("rev-parse", "--is-shallow-repository", "--symbolic-full-name", "--all"),
+}
+
+
+class Keys:
+    def __init__(
+        self, checkout: Checkout, flags: Flags, plan: Plan, outcomes: Mapping[str, Outcome]
+    ) -> None:
+        self.checkout, self.flags, self.plan, self.outcomes = checkout, flags, plan, outcomes
+        self.outer = dict(os.environ)
+        self._environments: dict[object, tuple[dict[str, str], dict[str, str]]] = {}
+        self._git: dict[str, str] = {}
+        self._machine = {
+            "gatewright's version": __version__,
+            "the platform": f"{sys.platform} {os.uname().machine}",
+        }
+
+    @cached_property
+    def tree(self) -> "Tree":
+        from gatewright.engine.tree import Tree
+
+        return Tree(self.checkout)
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        """Every task's, because one task may print what another wrote down."""
+        patterns = [name for task in self.checkout.tasks.values() for name in task.secrets]
+        return masking.forms(self.outer[name] for name in environment.select(self.outer, patterns))
+
+    def args(self, task: Task) -> tuple[str, ...]:
+        return self.flags.args if task.name in self.plan.addressed else ()
+
+    def environment(self, task: Task) -> tuple[dict[str, str], dict[str, str]]:
+        """The variables that it inherits, and the part for each one that is keyed."""
+        asked = environment.named_by(task), task.pass_env, task.secrets, tuple(task.env)
+        if asked not in self._environments:
+            passed, keyed = environment.build(self.outer, *asked[:3])
+            parts = {f"${n}": self._portable(passed[n]) for n in keyed if n not in task.env}
+            self._environments[asked] = passed, parts
+        return self._environments[asked]
+
+    def _portable(self, text: str) -> str:
+        return short(os.fsdecode(self.checkout.places.portable(os.fsencode(text))))[:16]
+
+    def declared(self, task: Task) -> dict[str, str]:
+        parts = self._machine | self.environment(task)[1]
+        parts["its definition"] = self.checkout.manifest.definitions[task.name]
+        if args := self.args(task):
+            parts["its arguments"] = short("\0".join(args))
+        if task.kind:
+            parts["gatewright's Python"] = self._portable(sys.executable)
+            parts["the base"] = self.flags.base or ""
+        return parts
+
+    def selections(self, task: Task, shape: Shape) -> dict[str, Selection]:
+        """The parts that are made of files."""
+        chosen: dict[str, Selection] = {} if shape.files is None else {READS: shape.files}
+        if task.inputs:
+            chosen[INPUTS] = self.tree.inputs(task)
+        elif shape.files is None:
+            chosen[TREE] = self.tree.everything(task)
+        return chosen
+
+    def found(self, task: Task, shape: Shape) -> dict[str, str]:
+        parts = self.upstream(task) | self.extras(shape.also)
+        for name, selection in self.selections(task, shape).items():
+            digest = self.checkout.files.digest if name == READS else self.tree.digest
+            parts[name] = digest(selection)
+        return parts | ({} if shape.files is not None else self.programs(task))
+
+    def programs(self, task: Task) -> dict[str, str]:
+        path = task.env.get("PATH") or self.outer.get("PATH", "")
+        return {PROGRAMS: self.tree.programs(path, bool(task.kind))}
+
+    def upstream(self, task: Task) -> dict[str, str]:
+        tasks, parts = self.checkout.tasks, {}
+        for name in graph.leaves(tasks, task.needs + task.sources) if task.waits_for else ():
+            outcome = self.outcomes[name]
+            parts[NEEDS + name] = outcome.lineage + ("" if outcome.status != "pending" else "?")
+        for name in graph.leaves(tasks, task.after) if task.after else ():
+            if tasks[name].outputs or self.checkout.products.get(name):
+                parts[NEEDS + name] = self.outcomes[name].lineage
+        return parts
+
+    def extras(self, names: Iterable[str]) -> dict[str, str]:
+        return {n: short(self.checkout.root) if n == CHECKOUT else self._ask_git(n) for n in names}
+
+    def _ask_git(self, part: str) -> str:
+        if part not in self._git and part in _GIT_QUESTIONS:
+            answer = git.call(self.checkout.root, *_GIT_QUESTIONS[part]).stdout
+            if part == GIT_REFS:
+                answer += git.call(self.checkout.root, "rev-parse", "--all").stdout
+            self._git[part] = short(os.fsdecode(answer))
+        return self._git.get(part, "")
+
+    def forget(self, paths: Iterable[str] | None = None) -> None:
+        """Say that these paths, or with None anything at all, may have changed."""
+        self.checkout.files.forget(paths)
+        if "tree" in self.__dict__:
+            self.tree.forget()
+        if paths is None:
+            self._git.clear()
+
+
+def lineage(task: Task, result: Result, log: str) -> str:
+    """All that a dependant could meet of a task.
+
+    A task with `outputs` stands for them, so a re-run that makes the same files stops there. One
+    without may have left anything anywhere, so it stands for its whole fingerprint.
+    """
+    words = [f"{p}\0{o.state}" for p, o in sorted(result.outputs.items()) if p != log]
+    if result.products or result.incidental:
+        words += map("\0".join, sorted((result.products | result.incidental).items()))
+    if len(task.outputs) > len(task.junit) + len(task.coverage):
+        words += sorted(value for name, value in result.found.items() if name.startswith(NEEDS))
+    else:
+        words.append(result.fingerprint.digest)
+    return short("\0".join(words))

@@ -1,0 +1,262 @@
+"""Sorts what a task was seen to touch into inputs, products, and things that are neither."""
+
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import gatewright
+from gatewright.cache.results import Shape
+from gatewright.engine import keys
+from gatewright.engine.checkout import Checkout
+from gatewright.engine.effects import Effects, Snapshot
+from gatewright.model.task import Task
+from gatewright.workspace import byproducts, globs
+from gatewright.workspace.byproducts import Area, Areas
+from gatewright.workspace.digests import MISSING, look, names_in, stamp
+from gatewright.workspace.places import show, within
+
+_SYSTEM = "/bin /etc /lib /lib32 /lib64 /nix /opt /run /sbin /snap /usr /var"
+# A bundler lists every folder above a project, in search of these.
+_SOUGHT_ABOVE = ("jsconfig.json", "node_modules", "package.json", "tsconfig.json")
+
+
+class Machine:
+    """What holds for every trace of a run."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout, self.places = checkout, checkout.places
+        self.ancestors = {a.rstrip("/") for a in self.places.ancestors}
+        self.temp = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
+        self.areas = Areas(checkout.root)
+        tools = [os.path.dirname(p.rstrip("/")) for p in os.get_exec_path() if os.path.isabs(p)]
+        tools += [sys.prefix, sys.base_prefix, os.path.dirname(gatewright.__path__[0])]
+        installed = map(os.path.realpath, [*_SYSTEM.split(), *tools, *os.get_exec_path()])
+        self.installed = tuple(f"{p}/" for p in installed if not within(checkout.root, p))
+        self.installed += (f"{self.places.home}/.",)
+
+    def names(self, folder: str) -> list[str]:
+        """A folder that is not the machine's may have been reached from the checkout, as `../lib`,
+        or by its own path. Which is unknown, so another checkout must agree on both."""
+        name = self.places.name(folder or "/")
+        if name[0] == "." or not folder or f"{folder}/".startswith(self.installed):
+            return [name]
+        return [name, os.path.relpath(folder, self.checkout.root)]
+
+
+class Sorter:
+    def __init__(self, machine: Machine, task: Task, trace: dict[str, Any]) -> None:
+        self.machine, self.task, self.trace = machine, task, trace
+        self.checkout, self.files = machine.checkout, machine.checkout.files
+        self.root = self.checkout.root
+        self.seen: dict[str, dict[str, int]] = trace["seen"]
+        self.opened: set[str] = trace["opened"]
+        self.edited: dict[str, str | None] = trace["edited"]
+        self.is_output = globs.matcher(task.outputs)
+        self.unimportant = globs.matcher(task.unimportant)
+        self.also: set[str] = set()
+        self.changed: list[str] = []
+        # Written without regard to what was there, so what was there is no input.
+        self.own: set[str] = trace["own"] | (self.edited.keys() - self.opened)
+        self.own_names: dict[str, set[str]] = {}
+        for path in self.own:
+            folder, _, name = path.rpartition("/")
+            self.own_names.setdefault(folder, set()).add(name)
+        for pattern in (p for p in task.outputs if p[0] != "!"):
+            folder = f"{self.root}/{globs.split(pattern)[0]}".rstrip("/")
+            while folder != self.root:
+                folder, _, name = folder.rpartition("/")
+                if self.seen.get(folder, {}).get(name, 0) in (0, 1):
+                    self.own_names.setdefault(folder, set()).add(name)
+
+    def effects(self) -> Effects:
+        self.machine.areas = (
+            Areas(self.root) if self.trace["own"] & self.tags else self.machine.areas
+        )
+        chosen = {folder: names for folder in self.seen if (names := self.inputs_in(folder))}
+        listed = {f: rule for f in self.trace["listings"] if (rule := self.listing(f)) is not None}
+        selection, origins = self.above(), {}
+        for folder in chosen.keys() | listed.keys():
+            spec = "\0".join(["."] * (folder in listed) + sorted(chosen.get(folder, ())))
+            aliases = self.git_name(folder) or self.machine.names(folder)
+            selection |= dict.fromkeys(aliases, spec + listed.get(folder, ""))
+            origins[aliases[0]] = folder
+        selection = dict(sorted(selection.items()))
+        self.snapshot = Snapshot.take(self.files, selection)
+        for name, folder in origins.items():
+            self.verify(name, folder)
+        products, incidental = self.products()
+        shape, found = Shape(selection, sorted(self.also)), {keys.READS: self.snapshot.digest}
+        notes = tuple(self.undeclared(chosen))
+        return Effects(shape, found, products, incidental, self.changed, self.trace["doubt"], notes)
+
+    @cached_property
+    def tags(self) -> set[str]:
+        """If it made one of these, a folder may have become a cache."""
+        marks = ("CACHEDIR.TAG", "pyvenv.cfg", ".rustc_info.json")
+        return {f"{f}/{m}" for f, names in self.own_names.items() for m in marks if m in names}
+
+    def relative(self, path: str) -> str | None:
+        return path[len(self.root) + 1 :] if path.startswith(self.root + "/") else None
+
+    def passed_over(self, folder: str) -> bool:
+        """A tool's cache, or a folder that the task itself put in place."""
+        moved_in = any(within(folder, top) for top in self.trace["moved_in"] if top in self.own)
+        return moved_in or self.machine.areas[folder] is Area.CACHE
+
+    def git_name(self, folder: str) -> list[str]:
+        shared = self.machine.places.git_folders[1]
+        return ["git:" + folder[len(shared) :]] if within(folder, shared) else []
+
+    def inputs_in(self, folder: str) -> set[str]:
+        seen = self.seen[folder]
+        if self.git_name(folder):
+            return self.git_inputs(folder)
+        if self.passed_over(folder):
+            return set()
+        names = seen.keys() - self.own_names.get(folder, ())
+        if folder in self.machine.ancestors:  # the way down to the checkout says nothing
+            return {name for name in names if not within(self.root, f"{folder}/{name}")}
+        lead = self.relative(f"{folder}/")
+        names -= {n for n in names if byproducts.is_note(n) and not self.only_read(folder, n)}
+        if self.machine.areas[folder] is Area.ARTIFACTS:
+            names = {n for n in names if seen[n] not in (0, 1) and not byproducts.is_cargo_note(n)}
+        if lead is None:
+            return names
+        if folder in self.trace["listings"] and f"./{lead}"[:-1] in self.files.may_hide:
+            names -= {name for name in self.files.hidden(f"./{lead}"[:-1]) if seen.get(name) == 1}
+        names -= {name for name in names if not seen[name] and self.is_output(lead + name)}
+        if self.task.unimportant:
+            names = {n for n in names if not self.unimportant(lead + n + "/" * (seen[n] == 1))}
+        return names
+
+    def only_read(self, folder: str, name: str) -> bool:
+        return f"{folder}/{name}" in self.opened and f"{folder}/{name}" not in self.edited
+
+    def git_inputs(self, folder: str) -> set[str]:
+        """git's files differ between clones that are alike, so git is asked what they mean."""
+        own, shared = self.machine.places.git_folders
+        inner = f"{folder}/"[len(own if within(folder, own) else shared) + 1 :]
+        names = self.seen[folder].keys() - self.own_names.get(folder, ())
+        if "objects/" in inner and not inner.startswith("objects/"):
+            return set()
+        if inner.startswith(("info/", "hooks/", "modules/")):
+            return names
+        parts = {"HEAD": keys.GIT_HEAD, "index": keys.GIT_INDEX, "packed-refs": keys.GIT_REFS}
+        for name, was in self.seen[folder].items():
+            part = (
+                keys.GIT_REFS if inner.startswith(("refs/", "logs/")) else parts.get(inner + name)
+            )
+            path = f"{folder}/{name}"
+            if part and (path in self.opened or path in self.own):
+                self.also.add(part)
+                # git refreshes its index when it only reads.
+                refreshed = name == "index" and path in self.edited
+                if stamp(look(path)) != was and not refreshed and not name.endswith(".lock"):
+                    self.changed.append(f".git/{inner}{name}")
+        return names & {"config"} if folder == shared else set()
+
+    def listing(self, folder: str) -> str | None:
+        """The end of the folder's spec; None if its listing is no input."""
+        skipped = folder.rstrip("/") in self.machine.ancestors or folder == self.machine.temp
+        if skipped or self.git_name(folder) or self.machine.areas[folder] is not Area.PLAIN:
+            return None
+        lead = self.relative(f"{folder}/")
+        gone = folder in self.own and look(folder) is MISSING
+        if gone or self.passed_over(folder) or (lead and self.unimportant(lead)):
+            return None
+        found = self.trace["listings"][folder]
+        own = sorted(
+            name
+            for name in self.own_names.get(folder, ())
+            if (name in found or look(f"{folder}/{name}") is not MISSING)
+            and not self.stays(folder, name)
+        )
+        patterns = [] if lead is None else [*self.task.unimportant]
+        patterns += [g for g in self.task.outputs if lead is not None and globs.split(g)[1]]
+        return "/" + json.dumps([own, patterns]) if own or patterns else ""
+
+    def stays(self, folder: str, name: str) -> bool:
+        """A cache is left out of every listing, so naming it would only make shapes differ."""
+        path = f"{folder}/{name}"
+        return byproducts.is_note(name) or byproducts.enter(Area.PLAIN, path) is not Area.PLAIN
+
+    def above(self) -> dict[str, str]:
+        """What a tool looked for in each folder on the way up. Another checkout has other ones."""
+        ancestors = [a.rstrip("/") for a in self.machine.places.ancestors]
+        sought: dict[str, set[str]] = {}
+        if any(folder.rstrip("/") in ancestors for folder in self.trace["listings"]):
+            sought["^"] = set(_SOUGHT_ABOVE)
+        for folder, names in self.seen.items():
+            if ancestors and within(folder, ancestors[0] or "/") and not within(folder, self.root):
+                rest = folder[len(ancestors[0]) :]
+                for other in (self.root, *ancestors[1:2]):
+                    if common := names.keys() & self.seen.get(other + rest, ()):
+                        common -= {n for n in common if within(self.root, f"{folder}/{n}")}
+                        sought.setdefault("^" + rest, set()).update(common - {".git"})
+        return {folder: "\0".join(sorted(names)) for folder, names in sought.items() if names}
+
+    def verify(self, name: str, folder: str) -> None:
+        """Hold the states just taken against the stamps from when the task first looked."""
+        spec, _, states = self.snapshot.folders[name]
+        seen = self.seen.get(folder, {})
+        for entry, now, state in zip(
+            names_in(spec), self.snapshot.stamps[name], states, strict=True
+        ):
+            if entry == ".":
+                found = self.trace["listings"][folder]
+                # What has gone since may have been a cache, or another task's passing file.
+                same = self.files.listing(name, spec, found) == state
+            else:
+                # A new cache counts as absent, and writing the same bytes changes nothing.
+                before = self.edited.get(f"{folder}/{entry}") if seen[entry] else ""
+                same = seen[entry] == now or before == state or (now == 1 and not state)
+            if not same:
+                self.changed.append(show(name, "" if entry == "." else entry))
+
+    def products(self) -> tuple[dict[str, str], dict[str, str]]:
+        paths = set(self.own) | {p for p in self.edited if byproducts.is_note(p.split("/")[-1])}
+        for top in self.trace["moved_in"] & self.own:
+            paths.update(f"{top}/{path}" for path in globs.expand(top, ["**"], globs.only_git))
+        products: dict[str, str] = {}
+        incidental: dict[str, str] = {}
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            if not (short := self.relative(path)) or self.git_name(folder) or self.is_output(short):
+                continue
+            area, status = self.machine.areas[folder], look(path)
+            if area is Area.CACHE or stat.S_ISDIR(status.st_mode) or self.unimportant(short):
+                continue
+            if status is MISSING and self.seen.get(folder, {}).get(name, 0) in (0, 1):
+                continue
+            if area is Area.ARTIFACTS and byproducts.is_cargo_note(name):
+                continue
+            slight = (
+                area is Area.ARTIFACTS or byproducts.is_incidental(short) or path in self.edited
+            )
+            (incidental if slight else products)[short] = self.files.state_of(short, status)
+        return products, incidental
+
+    def undeclared(self, chosen: dict[str, set[str]]) -> Iterator[str]:
+        """Reads outside `inputs`, which a machine that cannot observe would miss."""
+        if not self.task.inputs:
+            return
+        tasks = self.checkout.tasks
+        made = [pattern for name in self.task.waits_for for pattern in tasks[name].outputs]
+        declared = globs.matcher([*self.task.inputs, *(p for p in made if p[0] != "!")])
+        installed = ("/node_modules/", "/site-packages/", "/.git/")
+        read = sorted(
+            short
+            for folder, names in chosen.items()
+            if not any(mark in f"{folder}/" for mark in installed)
+            for name in names
+            if f"{folder}/{name}" in self.opened
+            and (short := self.relative(f"{folder}/{name}"))
+            and not declared(short)
+        )
+        if read:
+            more = f" and {len(read) - 5} more" if len(read) > 5 else ""
+            yield f"it read files outside its `inputs`: {', '.join(read[:5])}{more}"

@@ -1,0 +1,116 @@
+"""A task's declared outputs and its log, in the work tree: cleared, captured and restored."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+
+from gatewright.cache.results import Output, Result
+from gatewright.cache.store import Store
+from gatewright.engine.checkout import Checkout
+from gatewright.model.task import STATE, Task, file_name
+from gatewright.workspace import globs
+from gatewright.workspace.digests import look, stamp
+
+
+def log_path(task: Task) -> str:
+    return f"{STATE}/logs/{file_name(task.name)}.log"
+
+
+def existing(root: str, task: Task) -> list[str]:
+    """Files, links and empty folders."""
+    paths = globs.expand(root, task.outputs, globs.only_git)
+    whole = [f"{p}/**" if p[0] != "!" and not globs.split(p)[1] else p for p in task.outputs]
+    if paths == list(task.outputs):  # each is one plain file
+        return paths
+    folders = globs.expand(root, [*whole, *task.outputs], globs.only_git, folders=True)
+    return paths + [folder for folder in folders if not os.listdir(f"{root}/{folder}")]
+
+
+def remove(checkout: Checkout, task: Task, paths: Iterable[str]) -> list[str]:
+    """Take away those that git does not track, and name any that the task is not known to have
+    made. Those may be somebody's work, so they are moved aside and not deleted."""
+    root, made, displaced = checkout.root, set(checkout.made.get(task.name, ())), []
+    for path in paths:
+        full = f"{root}/{path}"
+        if os.path.isdir(full) and not os.path.islink(full):
+            os.rmdir(full)
+        elif not path.startswith(f"{STATE}/") and path in checkout.tracked:
+            continue
+        elif path in made or path.startswith(f"{STATE}/") or checkout.ignored([path]):
+            os.unlink(full)
+        else:
+            import shutil
+
+            os.makedirs(os.path.dirname(f"{root}/{STATE}/displaced/{path}"), exist_ok=True)
+            shutil.move(full, f"{root}/{STATE}/displaced/{path}")
+            displaced.append(path)
+        _remove_empty(root, task, os.path.dirname(path))
+    return displaced
+
+
+def _remove_empty(root: str, task: Task, folder: str) -> None:
+    """Up to, and without, the folder that a pattern starts in."""
+    tops = [globs.split(pattern)[0] for pattern in task.outputs]
+    with suppress(OSError):
+        while any(folder.startswith(f"{top}/") for top in tops):
+            os.rmdir(f"{root}/{folder}")
+            folder = os.path.dirname(folder)
+
+
+def clear(checkout: Checkout, task: Task) -> tuple[dict[str, int], list[str]]:
+    """Before it runs. Gives the stamps of the outputs that stay, and the files moved aside."""
+    root, paths = checkout.root, existing(checkout.root, task)
+    checkout.ignored(set(paths).difference(checkout.made.get(task.name, ())))  # in one call
+    displaced = remove(checkout, task, paths)
+    with suppress(FileNotFoundError):
+        os.unlink(f"{root}/{log_path(task)}")
+    for report in task.junit + task.coverage:  # not every tool makes its report's folder
+        folder, rest = globs.split(report)
+        os.makedirs(f"{root}/{folder if rest else os.path.dirname(folder)}", exist_ok=True)
+    return {path: was for path in paths if (was := stamp(look(f"{root}/{path}")))}, displaced
+
+
+def restore(checkout: Checkout, store: Store, task: Task, result: Result, dry: bool) -> list[str]:
+    """Make the outputs exactly the stored set, and give the paths that this changed.
+
+    Raises OSError or Unusable, and then has written nothing that a run would not replace.
+    """
+    root, files, stored, log = checkout.root, checkout.files, result.outputs, log_path(task)
+    extra = [p for p in existing(root, task) if p not in stored and p not in result.products]
+    changed = [path for path, output in stored.items() if not _in_place(checkout, path, output)]
+    if not (extra or changed):
+        return []
+    from gatewright.cache import outputs
+
+    is_output = globs.matcher(task.outputs)
+    declared = lambda path: path == log or is_output(path) or is_output(f"{path}/")  # noqa: E731
+    extra = [path for path in extra if path not in checkout.tracked]
+    outputs.check(root, stored, changed, declared, extra)
+    if dry:
+        for path in changed:
+            folder, _, name = f"./{path}".rpartition("/")
+            files.pretended.setdefault(folder, {})[name] = stored[path].state
+        return changed
+    drafts = {path: f"{root}/{STATE}/tmp/{os.urandom(8).hex()}" for path in changed}
+    try:
+        for path, draft in drafts.items():
+            outputs.stage(store, stored[path], draft)
+        checkout.ignored(set(extra).difference(checkout.made.get(task.name, ())))
+        remove(checkout, task, extra)
+        for path in changed:
+            outputs.place(drafts[path], f"{root}/{path}")
+            del drafts[path]
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                os.unlink(draft)
+    return changed + extra
+
+
+def _in_place(checkout: Checkout, path: str, output: Output) -> bool:
+    status = look(f"{checkout.root}/{path}")
+    if stat.S_ISDIR(output.mode):
+        return stat.S_ISDIR(status.st_mode)
+    same_mode = stat.S_ISLNK(output.mode) or status.st_mode & 0o777 == output.mode & 0o777
+    return same_mode and checkout.files.state_of(path, status) == output.state

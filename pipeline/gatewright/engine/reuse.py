@@ -1,0 +1,128 @@
+"""Finds a result that still holds, and puts it in place."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from gatewright.cache import results
+from gatewright.cache.results import Result, Shape
+from gatewright.cache.store import LocalStore, Store
+from gatewright.engine import outputs
+from gatewright.engine.keys import TREE, Keys, lineage
+from gatewright.model.fingerprint import Fingerprint
+from gatewright.model.outcome import Outcome
+from gatewright.model.task import Task
+
+FORGOTTEN = "it was forgotten"
+_PRIVILEGED = frozenset(["sudo", "doas", "su", "pkexec"])
+
+
+def unobservable(task: Task) -> str:
+    """Why the conservative key serves for this task; nothing if it is observed."""
+    if not task.observe:
+        return "`observe` is false"
+    words = " ".join(task.steps).translate(str.maketrans(";&|()`", "      ")).split()
+    if not _PRIVILEGED.isdisjoint(words):
+        return "it gains privileges, which observation forbids"
+    from gatewright.workspace.observe.seccomp import available
+
+    return "" if available() else "this system cannot observe, or this run is inside another"
+
+
+class Finder:
+    def __init__(self, keys: Keys, local: LocalStore, store: Store) -> None:
+        self.keys, self.checkout, self.local, self.store = keys, keys.checkout, local, store
+        self._begun: dict[str, tuple[Fingerprint, list[Shape], Iterator[Shape]]] = {}
+        # Passes on record for the inputs that a task is about to run with.
+        self.matched: dict[str, list[str]] = {}
+
+    def prepare(self, tasks: list[Task]) -> None:
+        """Look at all the files of the likeliest shapes at once, which a large tree repays."""
+        for task in tasks:
+            self._begin(task)
+        newest = (shape.files for _, first, _ in self._begun.values() for shape in first)
+        selections = [files for files in newest if files]
+        if sum(map(len, selections)) > 1000 or len(selections) > 100:
+            from gatewright.workspace.sharing import take_digests
+
+            take_digests(self.checkout.files, selections, self.keys.flags.jobs)
+
+    def _begin(self, task: Task) -> tuple[Fingerprint, list[Shape], Iterator[Shape]]:
+        if task.name not in self._begun:
+            declared = Fingerprint(self.keys.declared(task), {})
+            shapes = results.shapes(self.store, declared.key)
+            self._begun[task.name] = declared, list(islice(shapes, 1)), shapes
+        return self._begun[task.name]
+
+    def candidates(self, task: Task) -> Iterator[tuple[str, Shape, Result]]:
+        """Results whose fingerprint is the task's present one."""
+        declared, first, others = self._begin(task)
+        del self._begun[task.name]
+        for shape in chain(first, others):
+            # Observation sees reads outside `inputs`, so where it works it has the last word.
+            if shape.files is not None or unobservable(task):
+                digest = declared._replace(found=self.keys.found(task, shape)).digest
+                if result := results.load(self.store, digest):
+                    yield digest, shape, result
+
+    def may_hit(self, task: Task) -> bool:
+        """Whether a result is on record for the task's own files, whatever it needs has left."""
+        earlier = self.checkout.last.get(task.name, ("", ""))[0]
+        if task.cache is False or not self._begin(task)[1]:
+            return False
+        if task.inputs or not unobservable(task) or not (last := results.load(self.local, earlier)):
+            return True
+        tree = self.keys.tree.digest(self.keys.tree.everything(task))
+        return last.found.get(TREE) == tree or any(True for _ in self.candidates(task))
+
+    def find(self, task: Task) -> Outcome | str:
+        if task.cache is False:
+            return "it is never cached"
+        flags, checkout = self.keys.flags, self.checkout
+        forgotten = checkout.last.get(task.name, ("", ""))[1] == FORGOTTEN
+        reason = "--force" if flags.force else FORGOTTEN if forgotten else ""
+        obstacle = ""
+        self.matched[task.name] = []
+        for digest, shape, result in self.candidates(task):
+            self.matched[task.name].append(digest)
+            if not reason and not (obstacle := self._missing(task, result)):
+                outcome = self._restore(task, digest, shape, result)
+                if isinstance(outcome, Outcome):
+                    return outcome
+                obstacle = outcome
+        if reason or obstacle:
+            return reason or obstacle
+        from gatewright.engine.explain import explain
+
+        return explain(self.keys, self.local, task)
+
+    def _missing(self, task: Task, result: Result) -> str:
+        plan = self.keys.plan
+        wanted = result.incidental if task.name in plan.needed or task.name in plan.named else {}
+        for path, state in (result.products | wanted).items():
+            if (now := self.checkout.files.state_of(path)) != state:
+                return f"{path}, which it makes, {'is not as it left it' if now else 'is missing'}"
+        return ""
+
+    def _restore(self, task: Task, digest: str, shape: Shape, result: Result) -> Outcome | str:
+        checkout, log = self.checkout, outputs.log_path(task)
+        try:
+            changed = outputs.restore(checkout, self.store, task, result, self.keys.flags.dry_run)
+        except OSError as error:
+            return f"its stored outputs could not be restored: {error.strerror or error}"
+        except results.Unusable as error:
+            return str(error)
+        if changed:
+            self.keys.forget(changed)
+        self.local.used(digest)
+        checkout.last[task.name] = digest, ""
+        checkout.made[task.name] = list(result.outputs)
+        if result.products:
+            checkout.learn_products(
+                task.name, checkout.products.get(task.name, {}) | result.products
+            )
+        key = "conservative" if shape.files is None else "observed"
+        details = result.details | {"fingerprint": digest, "key": key}
+        checkout.seconds.setdefault(task.name, result.details.get("saved", 1.0))
+        if log in result.outputs:
+            details["log"] = log
+        return Outcome("reused", "", details, lineage(task, result, log))

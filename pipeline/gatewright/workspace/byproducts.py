@@ -1,0 +1,76 @@
+"""What tools keep for themselves. None of it is an input, because a tool's answer is meant to be
+the same without it."""
+
+import os
+from enum import Enum
+
+from gatewright.model.task import STATE
+
+
+class Area(Enum):
+    PLAIN = "plain"
+    CACHE = "cache"  # neither input nor product
+    # Cargo's target folder, outside its caches: programs and reports that another task may use.
+    ARTIFACTS = "artifacts"
+
+
+# Caches that carry no CACHEDIR.TAG, by their name or by their parent's and their own.
+_CACHES = frozenset(
+    [STATE, "__pycache__", ".hypothesis", ".npm", "node-compile-cache", ".pytest_cache"]
+    + [f"node_modules/{name}" for name in (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")]
+)
+_CARGO_CACHES = frozenset(["deps", "build", "incremental", ".fingerprint", "tmp"])
+
+_NOTE_NAMES = (".DS_Store", ".eslintcache", ".coverage", "CACHEDIR.TAG")
+_NOTE_STARTS = (".coverage.", ".doit.db", ".global-cache", ".package-cache")
+_NOTE_ENDS = (".tsbuildinfo", ".profraw")
+_REPORT_FOLDERS = frozenset(["coverage", "htmlcov", ".nyc_output"])
+
+
+def is_note(name: str) -> bool:
+    """A file that a tool keeps beside the sources. It counts only for a task that opens it."""
+    return name in _NOTE_NAMES or name.startswith(_NOTE_STARTS) or name.endswith(_NOTE_ENDS)
+
+
+def is_cargo_note(name: str) -> bool:
+    return name[0] == "." or name.endswith(".d") or name == "CACHEDIR.TAG"
+
+
+def is_incidental(path: str) -> bool:
+    """A product that nobody runs a task for, so that its absence alone re-runs nothing."""
+    *folders, name = path.split("/")
+    reports = any(f in _REPORT_FOLDERS or f.endswith(".egg-info") for f in folders)
+    return reports or is_note(name)
+
+
+def enter(parent: Area, folder: str) -> Area:
+    """The area of a folder, given that of the one above it."""
+    above, _, name = folder.rpartition("/")
+    above = above.rpartition("/")[2]
+    if above == STATE and name == "out":
+        return Area.PLAIN
+    if name in _CACHES or f"{above}/{name}" in _CACHES or name.startswith("pytest-of-"):
+        return Area.CACHE
+    tagged = os.access(f"{folder}/CACHEDIR.TAG", os.F_OK)
+    # A virtualenv carries the tag too, and may lie inside a cache, but it is an input.
+    if (tagged or parent is not Area.PLAIN) and os.access(f"{folder}/pyvenv.cfg", os.F_OK):
+        return Area.PLAIN
+    if tagged:
+        built = name == "target" or os.access(f"{folder}/.rustc_info.json", os.F_OK)
+        return Area.ARTIFACTS if built else Area.CACHE
+    return Area.CACHE if parent is Area.ARTIFACTS and name in _CARGO_CACHES else parent
+
+
+class Areas(dict[str, Area]):
+    """The area of each real, absolute folder, looked up when first asked for."""
+
+    def __init__(self, root: str) -> None:
+        # A checkout may itself lie inside a cache, as a test's or a cluster worker's does.
+        super().__init__({"": Area.PLAIN, "/": Area.PLAIN, root: Area.PLAIN})
+        self.root = root
+
+    def __missing__(self, folder: str) -> Area:
+        if self.root.startswith(folder + "/"):
+            return Area.PLAIN
+        area = self[folder] = enter(self[folder.rpartition("/")[0]], folder)
+        return area
