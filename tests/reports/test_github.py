@@ -52,15 +52,52 @@ def test_paths_are_given_from_the_top_of_the_repository(project, step):
 
 
 def test_the_ten_annotations_are_shared_between_tasks(step):
-    many = [finding("vague")] + [finding(f"fault {n}", "a.py", n + 1) for n in range(30)]
+    many = [finding("vague"), *(finding(f"fault {n}", "a.py", n + 1) for n in range(30))]
+    many.insert(2, finding("on the same line", "a.py", 1))
     tasks = {"noisy": task("failed", findings=many), "quiet": task("failed")}
     *found, notice = obeyed(step(record(tasks)))
     assert [error.data for error in found[:3]] == ["fault 0", "failed", "fault 1"]
     assert len(found) == 10
     assert (notice.name, notice.data) == (
         "notice",
-        "The summary and the report have 22 more findings.",
+        "The report has 23 more errors.",
     )
+
+
+TOOLS = """\
+\x1b[1merror[E0308]\x1b[0m: mismatched types
+  --> core/src/lib.rs:12:5
+warning: unused variable: `x`
+ --> core/src/lib.rs:3:9
+app/café 1.py:7: error: Missing return statement  [return]
+app/café 1.py:7: error: Missing return statement  [return]
+app/café 1.py:8: note: See the docs
+app/café 1.py:9: DeprecationWarning: old
+app/café 1.py:9: in test_it
+./index.ts(4,11): error TS2322: not assignable
+ROOT/cli/src/lib.rs:1:2: by its whole path
+src/lib.rs:1:2: which one?
+/usr/lib/index.ts:1:2: not ours
+untracked.py:1: not in git
+"""
+
+
+def test_errors_that_a_failed_command_printed_go_on_their_lines(project, step):
+    project.write(dict.fromkeys(["core/src/lib.rs", "cli/src/lib.rs", "app/café 1.py"], ""))
+    project.write("web/index.ts")
+    project.commit()
+    project.write({"untracked.py": "", "log": TOOLS.replace("ROOT", str(project.root)).encode()})
+    exited = [finding("it exited with status 1", code="task/exit")]
+    tasks = {"a": task("failed", findings=exited, log="log"), "b": task(log="log")}
+    found = [(*error.properties.values(), error.data) for error in errors(step(record(tasks)))]
+    assert [(*entry[:-2], entry[-1]) for entry in found] == [
+        ("core/src/lib.rs", "12", "5", "error[E0308]: mismatched types"),
+        ("app/café 1.py", "7", "error: Missing return statement  [return]"),
+        ("web/index.ts", "4", "11", "error TS2322: not assignable"),
+        ("cli/src/lib.rs", "1", "2", "by its whole path"),
+    ]
+    project.write("log", "no place here")
+    assert errors(step(record(tasks)))[0].data == "it exited with status 1\nno place here"
 
 
 def test_a_pending_task_is_no_error_and_an_interruption_is(step):

@@ -69,12 +69,14 @@ def _fetched(root: str, branch: str) -> str | None:
 
 def announce(root: str, record: "Record", logs: Mapping[str, str]) -> None:
     """Print the folded logs and the annotations, and add to the step's summary."""
-    from gatewright.report import commands, summary
+    from gatewright.report import commands, diagnostics, summary
 
     for group in commands.folded_logs(record, logs, _token()):
         _say(group)
-    prefix = "" if record["status"] == "passed" else git.ask(root, "rev-parse", "--show-prefix")
-    _say("".join(commands.annotations(record, logs, prefix or "")))
+    green = record["status"] == "passed"
+    prefix = "" if green else git.ask(root, "rev-parse", "--show-prefix") or ""
+    locate = diagnostics.locator(root, () if green else git.tracked(root))
+    _say("".join(commands.annotations(record, logs, prefix, locate)))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "ab") as file:

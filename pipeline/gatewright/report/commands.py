@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from gatewright.model.findings import Finding
 from gatewright.model.units import plural, show_seconds
-from gatewright.report import outline
+from gatewright.report import diagnostics, outline
 from gatewright.report.markup import plain
 
 MAX_ANNOTATIONS = 10  # of one type in one step; GitHub drops the rest without a word
@@ -41,24 +41,32 @@ def folded_logs(record: outline.Record, logs: Mapping[str, str], token: str) -> 
             yield title + stop(token) + log + resume(token) + command("endgroup")
 
 
-def annotations(record: outline.Record, logs: Mapping[str, str], prefix: str) -> Iterator[str]:
+def annotations(
+    record: outline.Record, logs: Mapping[str, str], prefix: str, locate: diagnostics.Locate
+) -> Iterator[str]:
     """`prefix` leads from the git repository's top to the pipeline's root."""
-    queues = [
-        [(name, finding) for finding in sorted(found, key=lambda f: f.location is None)]
-        for name, found in outline.problems(record)
-    ]
+    queues = []
+    for name, found in outline.problems(record):
+        if [finding.code for finding in found] == ["task/exit"]:
+            found = diagnostics.errors(logs.get(name, ""), locate) or found
+        queues.append([(name, finding) for finding in _new_places_first(found)])
     # Tasks take turns, so that one with a hundred findings does not hide the others.
     turns = [entry for turn in zip_longest(*queues) for entry in turn if entry]
     for name, finding in turns[:MAX_ANNOTATIONS]:
         yield _error(name, finding, logs.get(name, ""), prefix)
     if len(turns) > MAX_ANNOTATIONS:
-        more = plural(len(turns) - MAX_ANNOTATIONS, "more finding")
-        yield command("notice", f"The summary and the report have {more}.", title="gatewright")
+        more = plural(len(turns) - MAX_ANNOTATIONS, "more error")
+        yield command("notice", f"The report has {more}.", title="gatewright")
     if not turns and record["status"] != "passed":
         said = f"{outline.VERDICTS[record['status']]}: {outline.tally(record)}"
         yield command("error", said, title="gatewright")
     for warning in record.get("warnings", ())[:MAX_ANNOTATIONS]:
         yield command("warning", warning[:MAX_MESSAGE], title="gatewright")
+
+
+def _new_places_first(found: list[Finding]) -> list[Finding]:
+    first = {finding.location: finding for finding in reversed(found)}
+    return sorted(found, key=lambda f: (f.location is None, first[f.location] is not f))
 
 
 def _error(task: str, finding: Finding, log: str, prefix: str) -> str:

@@ -50,6 +50,9 @@ def evidence(task: Entry) -> str:
 def findings(task: Entry) -> list[Finding]:
     """A task's findings. A command that only exited badly gets one, at its line in the manifest."""
     found = [Finding.from_json(finding) for finding in task.get("findings", ())]
+    if task.get("exit", 0) > 0 and any(finding.code == "test/failed" for finding in found):
+        # The failed tests say all that the exit status does, and say where.
+        return [finding for finding in found if finding.code != "task/exit"]
     if found or task["status"] != "failed":
         return found
     message = f"exited with status {task['exit']}" if task.get("exit") else "failed"

@@ -38,20 +38,23 @@ function blockedBy(task) {
 
 function failureCard(task) {
   const all = task.findings ?? [];
-  const [tests, others] = [all.filter(isTest), all.filter((finding) => !isTest(finding))];
+  const tests = all.filter(isTest);
+  const implied = (finding) => finding.code === "task/exit" && task.exit > 0 && !finding.hint;
+  const others = all.filter((finding) => !isTest(finding) && !implied(finding));
   // A command that only exited badly has nothing to show but the end of its log.
   const explained = all.some((finding) => finding.detail || !finding.code.startsWith("task/"));
   const log = !explained && logs.get(task.name)?.trimEnd();
   const blocked = blockedBy(task);
-  const said = all.length ? plural(all.length, "finding") : task.exit ? `exited with status ${task.exit}` : "failed";
+  const count = tests.length + others.length;
+  const said = count ? plural(count, "finding") : task.exit ? `exited with status ${task.exit}` : "failed";
   return h("article.card.failure",
     h("div.bar", h("h3", link(task), h("span.quiet", said)), copyable(h("code", `doit ${quoted(task.name)}`))),
-    others.length && pagedList("ul.findings", others, findingView, 5),
+    others.length && pagedList("ul.findings", others, findingView, 3),
     tests.length && [
-      h("ul.findings", tests.slice(0, 5).map((finding) => h("li.finding", findingLine(finding)))),
+      h("ul.findings", tests.slice(0, 3).map((finding) => h("li.finding", findingLine(finding)))),
       h("a", { href: "#tests" }, `${plural(tests.length, "failed test")} in full`),
     ],
-    log && terminal(log.split("\n").slice(-15).join("\n")),
+    log && h("div.tail", terminal(log.split("\n").slice(-200).join("\n"))),
     blocked.length && h("div.links", h("span.quiet", "Blocks"), blocked.slice(0, 8).map(link), blocked.length > 8 && `and ${blocked.length - 8} more`));
 }
 
@@ -65,9 +68,11 @@ function fixSection() {
 }
 
 function testsSection() {
+  const folded = (finding, index) => h("li.finding",
+    h("details", { open: !index && "" }, h("summary", findingLine(finding)), finding.detail && terminal(finding.detail)));
   const failed = work.toSorted(worstFirst).filter((task) => task.findings?.some(isTest));
   const card = (task) => h("article.card", h("h3", link(task), h("span.quiet", evidence(task))),
-    pagedList("ul.findings", task.findings.filter(isTest), findingView, 10));
+    pagedList("ul.findings", task.findings.filter(isTest), folded, 10));
   return failed.length && section("tests", "Failed tests", pagedList("div", failed, card, 6));
 }
 
@@ -110,4 +115,5 @@ fill(document.body, {}, [
   h("footer.quiet", `gatewright ${record.gatewright}`),
   taskDialog(),
 ]);
+for (const pre of document.querySelectorAll(".tail pre")) pre.scrollTop = pre.scrollHeight;
 onhashchange();
