@@ -1,0 +1,121 @@
+"""Holding the inventory against the ledger."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from gatewright.kinds.ledger import reconcile
+from gatewright.kinds.surface.evidence import Evidence
+from gatewright.kinds.surface.study import TESTED, UNCLASSIFIED, Entry, Study
+from gatewright.model.canonical import digest
+from gatewright.model.checks import Check, Fact, Note, Passed, Table
+from gatewright.model.findings import Finding, did_you_mean
+from gatewright.model.units import plural
+from gatewright.readers.symbols.model import Item
+
+_MAX_GAP_NOTES = 8
+_SUFFIXES = {"rust": "rs", "typescript": "test.ts"}
+
+
+def judge(study: Study) -> Iterator[Check]:
+    items, entries, evidence = study.items, study.entries, Evidence(study)
+    yield from study.faults
+    yield from evidence.missing_reports()
+    unlisted, listed, stale = reconcile(items, entries)
+    undecided = unlisted + [name for name in listed if entries[name]["class"] == UNCLASSIFIED]
+    for name in sorted(undecided):
+        yield _unclassified(study, items[name])
+    for name in stale:
+        hint = did_you_mean(name, undecided) if len(stale) * len(undecided) < 20_000 else ""
+        hint = (
+            hint
+            or f"delete the entry, or run `gatewright accept {study.context.task.name} --prune`"
+        )
+        yield study.finding(("items", name), "surface/stale", f"{name} is not a public item", hint)
+    for name in listed:
+        if entries[name]["class"] != UNCLASSIFIED:
+            faults: list[Check] = list(_faults(evidence, items[name], entries[name]))
+            yield from faults or [Passed()]
+    yield from evidence.faults
+    yield from _summary(study)
+    if study.context.base:
+        from gatewright.kinds.surface import changes
+
+        yield from changes.since_base(study)
+
+
+def _unclassified(study: Study, item: Item) -> Finding:
+    suffix = _SUFFIXES.get(study.languages.get(item.id, ""), "py")
+    key = item.id if re.fullmatch(r"[^\W\d][\w$-]*\.[\w.$/-]*", item.id) else json.dumps(item.id)
+    paste = (
+        f'{key}: {{class: {TESTED}, tests: ["tests/FILE.{suffix}::NAME"]}}\n'
+        f'# or\n{key}: {{class: internal-helper, reason: ""}}'
+    )
+    hint = f"classify it in {study.shown}"
+    if item.id in study.languages:
+        hint += f"; `gatewright accept {study.context.task.name}` links the tests that call it"
+    return Finding(
+        "surface/unclassified", f"{item.id} is not classified", item.location, hint, paste
+    )
+
+
+def _faults(evidence: Evidence, item: Item, entry: Entry) -> Iterator[Finding]:
+    study, kind, keys = evidence.study, entry["class"], ("items", item.id)
+    if kind not in study.classes:
+        hint = did_you_mean(kind, study.classes) or f"the classes are {', '.join(study.classes)}"
+        yield study.finding(
+            (*keys, "class"), "surface/unknown-class", f"no class is named '{kind}'", hint
+        )
+        return
+    needs, kinds = study.classes[kind], entry.get("evidence", {})
+    for need in needs:
+        if need == "reason" and not entry.get("reason", "").strip():
+            message = f"{item.id} is {kind}, which needs a reason"
+            yield study.finding(keys, "surface/no-reason", message, "say why, in `reason`")
+        elif need == "tests" and not entry.get("tests"):
+            message = f"{item.id} is {kind}, which needs a test"
+            yield study.finding(keys, "surface/no-tests", message, "add `tests: [FILE::name]`")
+        elif need not in ("reason", "tests") and not kinds.get(need):
+            message = f"{item.id} is {kind}, which needs evidence of the kind '{need}'"
+            hint = f"add `{need}: [FILE::name]` under `evidence`"
+            yield study.finding(keys, "surface/no-evidence", message, hint)
+    for name in (name for name in kinds if name not in needs):
+        message = f"{kind} has no kind of evidence named '{name}'"
+        yield study.finding(
+            (*keys, "evidence", name),
+            "surface/unknown-evidence",
+            message,
+            did_you_mean(name, needs),
+        )
+    groups = {("tests",): entry.get("tests", [])} | {("evidence", k): v for k, v in kinds.items()}
+    for group, links in groups.items():
+        for index, link in enumerate(links):
+            if objection := evidence.objection(item, link):
+                message = f"{item.id}: {link} {objection.message}"
+                yield study.finding(
+                    (*keys, *group, index), f"surface/{objection.code}", message, objection.hint
+                )
+
+
+def _summary(study: Study) -> Iterator[Check]:
+    classes = Counter(study.class_of(name) for name in study.items)
+    yield Table("Public surface", ("Class", "Items"), classes.most_common())
+    yield Fact("items", len(study.items))
+    yield Fact("ledger_sha256", study.ledger_digest)
+    yield Fact("inventory_sha256", digest(list(study.items)))
+    yield from gap_notes(study)
+
+
+def gap_notes(study: Study) -> Iterator[Check]:
+    places: dict[str, list[str]] = {}
+    for gap in sorted(set(study.gaps)):
+        places.setdefault(gap.what, []).append(str(gap.location))
+    for what, where in list(places.items())[:_MAX_GAP_NOTES]:
+        more = f" and {plural(len(where) - 1, 'other place')}" if where[1:] else ""
+        yield Note(f"items may be missing because of {what}, at {where[0]}{more}")
+    if rest := list(places)[_MAX_GAP_NOTES:]:
+        yield Note(f"items may also be missing because of {'; '.join(rest)}")
+    if places:
+        rows = [(what, place) for what, where in places.items() for place in where]
+        yield Table("What the inventory cannot see into", ("Cause", "Place"), rows)

@@ -1,0 +1,289 @@
+"""Crates as trees of modules, and what a path means in one. Files are read when first needed."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gatewright.model.findings import Finding, Refusal
+from gatewright.readers import cargo
+from gatewright.readers.symbols.rust import spelled
+from gatewright.readers.symbols.rust.outline import PRIVATE, PUBLIC, Decl, outline
+from gatewright.readers.symbols.sources import Sources
+
+TYPES, VALUES = "types", "values"
+_SPACES = {"fn": VALUES, "value": VALUES} | dict.fromkeys(
+    ("struct", "enum", "alias", "trait", "mod"), TYPES
+)
+_STANDARD = ("std", "core", "alloc")
+
+
+class Definition:
+    """A declaration in its module. There is one of these for each, so identity is equality."""
+
+    __slots__ = ("decl", "module")
+
+    def __init__(self, decl: Decl, module: "Module") -> None:
+        self.decl, self.module = decl, module
+
+
+class Foreign(NamedTuple):
+    """Something in a crate whose source is not in the repository."""
+
+    path: spelled.Path
+
+
+class Binding(NamedTuple):
+    target: "Target"
+    public: bool  # by `pub` at every step from the module that was asked
+
+
+class Workspace:
+    """Every crate that has been asked for."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.packages: dict[str, cargo.Member] = {}
+        self.crates: dict[str, Crate] = {}
+
+    def package(self, folder: str) -> cargo.Member:
+        if folder not in self.packages:
+            self.packages[folder] = cargo.crate(Path(folder), self.sources.show)
+        return self.packages[folder]
+
+    def crate(self, package: cargo.Member, root: str) -> "Crate":
+        if root not in self.crates:
+            self.crates[root] = Crate(self, package, root)
+        return self.crates[root]
+
+    def library(self, folder: str) -> "Crate | None":
+        package = self.package(folder)
+        return self.crate(package, str(package.lib_root)) if package.lib_root else None
+
+
+class Crate:
+    def __init__(self, workspace: Workspace, package: cargo.Member, file: str) -> None:
+        self.workspace, self.package = workspace, package
+        self.root = Module(self, None, Decl("mod", "", 1), file, os.path.dirname(file))
+        self.dependencies = {d.key.replace("-", "_"): d for d in package.dependencies}
+
+    def extern(self, name: str) -> "Target | None":
+        """Another crate, by the name that this one knows it under."""
+        folder: Path | None = self.package.folder
+        if name in _STANDARD:
+            return Foreign((name,))
+        if name in self.dependencies:
+            folder = self.dependencies[name].path
+        elif name != self.package.lib_name:
+            return None
+        library = self.workspace.library(str(folder)) if folder else None
+        return library.root if library else Foreign((name,))
+
+    def by_library_name(self, name: str) -> "Target | None":
+        """A dependency whose `[lib] name` differs from its package's."""
+        for dependency in self.dependencies.values():
+            if dependency.path and not dependency.rename:
+                library = self.workspace.library(str(dependency.path))
+                if library and library.package.lib_name == name:
+                    return library.root
+        return None
+
+
+class Module:
+    """A module without a name is a block, which also sees what its parent sees."""
+
+    def __init__(
+        self, crate: Crate, parent: "Module | None", decl: Decl, file: str, folder: str
+    ) -> None:
+        self.crate, self.parent, self.decl, self.file = crate, parent, decl, file
+        self.folder = folder  # where the files of its modules are
+        self.inline = decl.members is not None or decl.code is not None
+        self.path: spelled.Path = (*parent.path, decl.name) if parent else ()
+        self.missing: list[Decl] = []  # modules with no file
+        self._asking: set[tuple[str, str]] = set()
+        self._globs: dict[int, tuple[Decl, list[Target]]] | None = None
+
+    @cached_property
+    def body(self) -> Decl:
+        if self.decl.members is not None:
+            return self.decl._replace(attributes=())
+        return self.crate.workspace.sources.parsed(self.file, outline, self.decl.code)
+
+    @cached_property
+    def shipped(self) -> bool:
+        above = self.parent.shipped if self.parent else True
+        return (
+            above
+            and spelled.shipped(self.decl.attributes)
+            and spelled.shipped(self.body.attributes)
+        )
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        return [Definition(decl, self) for decl in self.body.members or ()]
+
+    @cached_property
+    def named(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            if definition.decl.kind not in ("impl", "macro"):
+                found.setdefault(definition.decl.name, []).append(definition)
+        return found
+
+    @cached_property
+    def children(self) -> dict[Definition, list["Module"]]:
+        return {d: list(self._open(d.decl)) for d in self.definitions if d.decl.kind == "mod"}
+
+    @cached_property
+    def generated(self) -> dict[str, Definition]:
+        """Types that a macro here may declare, so that impls written by hand have an owner."""
+        return {
+            name: Definition(Decl("struct", name, d.decl.line, PUBLIC, d.decl.attributes), self)
+            for d in self.definitions
+            if d.decl.kind == "macro"
+            for name in re.findall(r"\b[A-Z]\w*", d.decl.text)
+            if not re.search(rf"(?<!pub )\b(?:struct|enum) {name}\b", d.decl.text)
+        }
+
+    def _open(self, decl: Decl) -> Iterator["Module"]:
+        attributes = spelled.attributes(decl.attributes, lambda option: None)
+        paths = [m[1] for a in attributes if (m := re.fullmatch(r'path\s*=\s*r?#*"(.*)"#*', a))]
+        base = self.folder if self.inline else os.path.dirname(self.file)
+        if decl.members is not None or decl.code:
+            folder = os.path.join(base, paths[0]) if paths else os.path.join(self.folder, decl.name)
+            yield Module(self.crate, self, decl, self.file, folder)
+            return
+        files = [os.path.normpath(os.path.join(base, path)) for path in paths]
+        found = {file: os.path.dirname(file) for file in files if os.path.isfile(file)}
+        if not any(spelled.name_of(attribute) == "path" for attribute in decl.attributes):
+            folder = os.path.normpath(os.path.join(self.folder, decl.name))
+            usual = next(filter(os.path.isfile, (f"{folder}.rs", f"{folder}/mod.rs")), None)
+            found |= {usual: folder} if usual else {}
+        self.missing += [] if found else [decl]
+        for file, folder in found.items():
+            if any(module.file == file for module in self.lineage()):
+                where = self.crate.workspace.sources.at(self.file, decl.line)
+                message = f"the module '{decl.name}' contains itself"
+                raise Refusal(Finding("surface/unparsable", message, where, "correct its `path`"))
+            yield Module(self.crate, self, decl, file, folder)
+
+    def lineage(self) -> Iterator["Module"]:
+        module: Module | None = self
+        while module:
+            yield module
+            module = module.parent
+
+    def tree(self, shipped: bool) -> Iterator["Module"]:
+        """This module and those below it; with `shipped`, only those that users get."""
+        stack = [self]
+        while stack:
+            module = stack.pop()
+            if module.shipped if shipped else True:
+                yield module
+                stack += [child for group in module.children.values() for child in group][::-1]
+
+    def resolve(self, path: spelled.Path, space: str, testing: bool = False) -> list["Target"]:
+        """Everything that a path may mean here: several, where `cfg` chooses between them."""
+        if not path or path == ("",):
+            return []
+        if not path[0]:
+            other = self.crate.extern(path[1])
+            found, rest = ([other], path[2:]) if other else ([self.crate.root], path[1:])
+        else:
+            found, rest = self._first(path[0], TYPES if path[1:] else space, testing), path[1:]
+        for index, name in enumerate(rest, 1):
+            wanted = space if index == len(rest) else TYPES
+            found = [t for owner in found for t in _step(owner, name, wanted, testing)]
+        return list(dict.fromkeys(found))
+
+    def _first(self, name: str, space: str, testing: bool) -> list["Target"]:
+        home = next(m for m in self.lineage() if m.decl.name or not m.parent)
+        if name in ("crate", "self", "super"):
+            return [self.crate.root] if name == "crate" else _step(home, name, space, testing)
+        other = None
+        for module in self.lineage():
+            if found := module.declared(name, space, testing):
+                return [binding.target for binding in found]
+            if space == TYPES and (other := self.crate.extern(name)):
+                return [other]
+            if found := module.lookup(name, space, testing):
+                return [binding.target for binding in found]
+            if module is home:
+                break
+        if space == TYPES and name.islower() and (other := self.crate.by_library_name(name)):
+            return [other]
+        # Before the 2018 edition, a `use` path starts at the root.
+        old = self.crate.package.manifest.data["package"].get("edition", "2015") == "2015"
+        return [b.target for b in self.crate.root.lookup(name, space, testing)] if old else []
+
+    def declared(self, name: str, space: str, testing: bool) -> list[Binding]:
+        """What this module itself declares or imports under a name."""
+        key = name, space
+        if name not in self.named or key in self._asking:
+            return []
+        self._asking.add(key)
+        found = []
+        for definition in self.named[name]:
+            decl = definition.decl
+            targets: list[Target] = []
+            if not testing and not spelled.shipped(decl.attributes):
+                continue
+            if decl.kind == "use":
+                targets += self.resolve(spelled.path(decl.text), space, testing)
+            elif decl.kind == "mod" and space == TYPES:
+                targets += [m for m in self.children[definition] if testing or m.shipped]
+            elif _SPACES.get(decl.kind) == space:
+                targets.append(definition)
+            found += [Binding(target, decl.visibility == PUBLIC) for target in targets]
+        self._asking.remove(key)
+        return found
+
+    def lookup(self, name: str, space: str, testing: bool = False) -> list[Binding]:
+        """As `declared`, and failing that through globs, however they chain or cycle."""
+        queue, seen, found = [(self, self, True)], {(self, True)}, []
+        for module, importer, public in queue:
+            own = module.declared(name, space, testing)
+            if own:
+                inside = module in importer.lineage()
+                wide = any(d.decl.visibility != PRIVATE for d in module.named[name])
+                found += [Binding(b.target, public and b.public) for b in own if inside or wide]
+                continue
+            for decl, targets in module.globs():
+                hidden = decl.visibility == PRIVATE and module not in importer.lineage()
+                if hidden or not (testing or spelled.shipped(decl.attributes)):
+                    continue
+                for target in targets:
+                    step = target, public and decl.visibility == PUBLIC
+                    if isinstance(target, Module) and step not in seen:
+                        seen.add((target, step[1]))
+                        queue.append((target, module, step[1]))
+        if not found and space == TYPES:
+            return [Binding(m.generated[name], p) for m, _, p in queue if name in m.generated][:1]
+        return found
+
+    def globs(self) -> list[tuple[Decl, list["Target"]]]:
+        if self._globs is None:
+            self._globs = {}
+            # Twice, because one glob's path may come from another.
+            for index, definition in 2 * list(enumerate(self.named.get("*", ()))):
+                if not self._globs.get(index, (None, None))[1]:
+                    decl = definition.decl
+                    testing = not (self.shipped and spelled.shipped(decl.attributes))
+                    self._globs[index] = decl, self.resolve(spelled.path(decl.text), TYPES, testing)
+        return list(self._globs.values())
+
+
+Target = Definition | Module | Foreign
+
+
+def _step(owner: Target, name: str, space: str, testing: bool) -> list[Target]:
+    if isinstance(owner, Foreign):
+        return [Foreign((*owner.path, name))]
+    if not isinstance(owner, Module):
+        return []
+    if name in ("self", "super"):
+        above = [m for m in owner.lineage() if m.decl.name or not m.parent]
+        return [*above[name == "super" :][:1]]
+    return [binding.target for binding in owner.lookup(name, space, testing)]
