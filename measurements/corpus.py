@@ -36,8 +36,11 @@ print(time.perf_counter() - began)
 """
 
 
-def doit(root, task, *args):
-    """Seconds, the peak resident megabytes of all its processes together, and the gate's counts."""
+def doit(root, task, *args, look=None):
+    """Seconds, the peak resident megabytes of all its processes together, and the gate's counts.
+
+    Memory is sampled every `look` seconds.
+    """
     (root / "manifests").mkdir(exist_ok=True)
     (root / "manifests/pipeline.yaml").write_text(json.dumps({"version": 1, "tasks": {"t": task}}))
     shutil.copy(REPOSITORY / "doit.cfg", root)
@@ -49,7 +52,7 @@ def doit(root, task, *args):
     process = psutil.Popen(command, cwd=root, env=env, stdout=subprocess.DEVNULL)
     while True:
         try:
-            process.wait(0.1)
+            process.wait(look)
             break
         except psutil.TimeoutExpired:
             peak = max(peak, resident(process))
@@ -109,7 +112,8 @@ def trivial(box):
             (root / "cases" / name).parent.mkdir(parents=True, exist_ok=True)
             (root / "cases" / name).write_text(text)
         cases = "cases" if layout == "files" else {"lists": "cases"}
-        seconds, peak, counts = doit(root, {"uses": "corpus", "cases": cases, "sides": sides})
+        task = {"uses": "corpus", "cases": cases, "sides": sides}
+        seconds, peak, counts = doit(root, task, look=0.1)
         rate = counts["compared"] / seconds
         print(f"{layout}: {counts['compared']:,} cases, {rate:,.0f} a second, {peak:.0f} MB")
 

@@ -91,7 +91,7 @@ ENTRIES = ["plain", {"id": "two", "input": "bad", "expect": "reject", "category"
 LISTS = {
     "l.json": "[\n" + ",\n".join(json.dumps(e, ensure_ascii=False) for e in ENTRIES) + "\n]",
     "l.jsonl": "\n" + "\n".join(map(json.dumps, ENTRIES)) + "\n\n",
-    "l.yaml": "# cases\n- plain\n- {id: two, input: bad, expect: reject, category: no}\n- [1, é]\n",
+    "l.YML": "# cases\n- plain\n- {id: two, input: bad, expect: reject, category: no}\n- [1, é]\n",
 }
 
 
@@ -161,8 +161,9 @@ def test_each_distinct_query_of_a_feature_is_a_case(corpus):
 
 
 def test_a_scenario_without_a_query_is_incomplete(corpus):
-    files = {"s.feature": FEATURE + "  Scenario: none\n    When nothing\n"}
-    (finding,) = corpus(files, source={"gherkin": "*.feature"}).gate("t").findings
+    files = {"s.feature": FEATURE + "  Scenario: none\n    When nothing\n", "t.feature": ""}
+    finding, empty = corpus(files, source={"gherkin": "*.feature"}).gate("t").findings
+    assert empty.message == "this feature has no scenarios"
     assert (finding.code, finding.location.line) == ("corpus/incomplete", 25)
 
 

@@ -38,8 +38,8 @@ class _Run:
         # The ledger's ids are those of the task's own cases.
         self.known = known.Known(None, {}) if chosen.elsewhere else known.read(context)
         name = self.golden.file_name if self.golden else ""
-        self.corpus = cases.discover(settings, context, name, chosen.elsewhere)
-        self.cases = list(options.select(context, chosen, self.corpus.cases.values(), _id))
+        self.corpus = cases.Corpus(settings, context, name, chosen.elsewhere)
+        self.cases = options.select(context, chosen, self.corpus, _id)
 
     def covers(self, case: str) -> bool:
         """A case that could not be read may still diverge, so its entry is not stale."""
@@ -48,7 +48,8 @@ class _Run:
 
     def results(self, running: Bench) -> Iterator[tuple[Case, Outcomes]]:
         """With the expected outcome first, where there is one."""
-        for case, answers in running.run(self.cases, self.tally.skip):
+        for done, (case, answers) in enumerate(running.run(self.cases, self.tally.skip), 1):
+            self.context.progress(done, len(self.options.cases) or self.corpus.estimate, "cases")
             try:
                 if self.golden and (expected := self.golden.expected(case)):
                     answers = {self.golden.name: expected, **answers}
@@ -77,9 +78,10 @@ def _id(case: Case) -> str:
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
     run = _Run(settings, context, options.parse(context, "--cases"))
+    ids = [case.id for case in run.cases]
     if run.corpus.problems:
         raise Refusal(*run.corpus.problems)
-    return map(_id, run.cases)
+    return iter(ids)
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:

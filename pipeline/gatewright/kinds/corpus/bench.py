@@ -1,7 +1,7 @@
 """Runs batches of cases through every side, on parallel workers."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -47,9 +47,9 @@ class Bench:
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def run(
-        self, cases: Sequence[Case], unreadable: Callable[[Case, Refusal], None]
+        self, cases: Iterable[Case], unreadable: Callable[[Case, Refusal], None]
     ) -> Iterator[tuple[Case, Outcomes]]:
-        size, done = 1, 0
+        size = 1
 
         def batches() -> Iterator[list[Case]]:
             batch: list[Case] = []
@@ -75,8 +75,6 @@ class Bench:
             return answers
 
         for batch, answers in workers.attempt_all(self.crew, batches(), attempt):
-            done += len(batch)
-            self.context.progress(done, len(cases), "cases")
             yield from zip(batch, answers, strict=True)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gatewright.kinds.context import Context, Settings, listed
@@ -44,50 +43,51 @@ def spell(name: str) -> str:
     return printable(name, sys.maxsize)
 
 
-@dataclass
 class Corpus:
-    cases: dict[str, Case] = field(default_factory=dict)
-    categories: set[str] = field(default_factory=set)
-    problems: list[Finding] = field(default_factory=list)
-    orphans: list[str] = field(default_factory=list)  # expected files whose case is gone
+    """Iterate over it once. Files are parsed on the way, so that the sides need not wait."""
 
-
-def discover(
-    settings: Settings, context: Context, golden: str = "", elsewhere: Sequence[str] = ()
-) -> Corpus:
-    """`golden` names the expected files, which are never cases."""
-    finder = _Finder(context, {} if elsewhere else settings.get("expect", {}), golden)
-    if elsewhere:
-        layout, path = elsewhere
-        if layout not in LAYOUTS:
-            message = f"the layout after --cases must be {' or '.join(LAYOUTS)}, not '{layout}'"
-            raise Refusal(Finding("corpus/usage", message))
-        finder.search({layout: os.path.relpath(context.dir / path, context.dir)})
-        return finder.corpus
-    written = settings["cases"] if isinstance(settings["cases"], list) else [settings["cases"]]
-    plain = [source for source in written if isinstance(source, str)]
-    for source in [{"files": plain}] * bool(plain) + [s for s in written if isinstance(s, dict)]:
-        finder.search(source)
-    for key in ("require", "expect"):
-        for name in listed(settings.get(key)):
-            if name not in finder.corpus.categories:
-                hint = did_you_mean(name, finder.corpus.categories) or "add a case to it"
-                message = f"the category '{name}' has no case"
-                finder.report("empty-category", message, context.where(key), hint)
-    return finder.corpus
-
-
-class _Finder:
-    def __init__(self, context: Context, expect: Mapping[str, str], golden: str) -> None:
-        self.context, self.expect, self.golden = context, expect, golden
-        self.root = str(context.root)
-        self.corpus = Corpus()
+    def __init__(
+        self, settings: Settings, context: Context, golden: str, elsewhere: Sequence[str]
+    ) -> None:
+        """`golden` names the expected files, which are never cases."""
+        self.context, self.root, self.golden = context, str(context.root), golden
+        self.settings = {} if elsewhere else settings
+        self.expect: Mapping[str, str] = self.settings.get("expect", {})
+        self.cases: dict[str, Case] = {}
+        self.problems: list[Finding] = []
+        self.orphans: list[str] = []  # expected files whose case is gone
+        self.estimate = 0  # of the number of cases, from the files parsed so far
+        self.categories: set[str] = set()
         self.queries: set[tuple[str, str | None]] = set()
+        sources = [_elsewhere(context, *elsewhere)] if elsewhere else _sources(settings["cases"])
+        self.found = [match for source in sources for match in self.search(source)]
+
+    def __iter__(self) -> Iterator[Case]:
+        total, done = sum(len(paths) for *_, paths in self.found), 0
+        for source, layout, top, paths in self.found:
+            for path in paths:
+                category = sys.intern(source.get("category") or _category(layout, top, path))
+                fresh: list[Case] = []
+                try:
+                    for case in getattr(self, layout)(source, path, category):
+                        fresh += self.add(case)
+                except Refusal as refusal:
+                    self.problems += refusal.findings
+                done += 1
+                self.estimate = len(self.cases) * total // done
+                yield from fresh
+        for key in ("require", "expect"):
+            for name in listed(self.settings.get(key)):
+                if name not in self.categories:
+                    hint = did_you_mean(name, self.categories) or "add a case to it"
+                    message = f"the category '{name}' has no case"
+                    self.report("empty-category", message, self.context.where(key), hint)
 
     def report(self, what: str, message: str, where: Location, hint: str = "") -> None:
-        self.corpus.problems.append(Finding(f"corpus/{what}", message, where, hint))
+        self.problems.append(Finding(f"corpus/{what}", message, where, hint))
 
-    def search(self, source: Settings) -> None:
+    def search(self, source: Settings) -> Iterator[tuple[Settings, str, str, list[str]]]:
+        """For each of its globs: the source, its layout, the fixed part and the matches."""
         layout = next((key for key in source if key in LAYOUTS), "")
         if not layout or set(source) - {layout, "category", *LAYOUTS[layout]}:
             message = f"a source of cases cannot be made of {' and '.join(source) or 'nothing'}"
@@ -103,14 +103,7 @@ class _Finder:
             if not paths:
                 message = f"no case matches '{written}'"
                 self.report("no-cases", message, self.context.where("cases"), "mend or remove it")
-            top = globs.split(pattern)[0]
-            for path in paths:
-                category = source.get("category") or _category(layout, top, path)
-                try:
-                    for case in getattr(self, layout)(source, path, sys.intern(category)):
-                        self.add(case)
-                except Refusal as refusal:
-                    self.corpus.problems += refusal.findings
+            yield source, layout, globs.split(pattern)[0], paths
 
     def matches(self, layout: str, pattern: str, unwanted: list[str]) -> list[str]:
         paths = globs.expand(self.root, [pattern, *unwanted], folders=layout == "folders")
@@ -120,18 +113,20 @@ class _Finder:
             owners = {path.removesuffix(ending) for path in paths + beside if path.endswith(ending)}
             paths = [path for path in paths if not path.endswith(ending)]
             gone = (p for p in owners.difference(paths) if not os.path.exists(f"{self.root}/{p}"))
-            self.corpus.orphans += sorted(path + ending for path in gone)
+            self.orphans += sorted(path + ending for path in gone)
         suffixes = {"lists": lists.SUFFIXES, "gherkin": (".feature",)}.get(layout, ("",))
-        return [path for path in paths if path.endswith(suffixes)]
+        return [path for path in paths if path.lower().endswith(suffixes)]
 
-    def add(self, case: Case) -> None:
-        self.corpus.categories.add(case.category)
+    def add(self, case: Case) -> list[Case]:
+        """The case, unless it was met before."""
+        self.categories.add(case.category)
         if not case.expect and case.category in self.expect:
             case = case._replace(expect=self.expect[case.category])
-        first = self.corpus.cases.setdefault(case.id, case)
+        first = self.cases.setdefault(case.id, case)
         if first is not case and (first.data, first.expect) != (case.data, case.expect):
             message = f"the case '{case.id}' differs from the one with that id at {first.location}"
             self.report("duplicate-id", message, case.location, "give each its own id")
+        return [case] if first is case else []
 
     def read(self, path: str) -> str:
         return text.read_text(f"{self.root}/{path}", path)
@@ -151,14 +146,16 @@ class _Finder:
             try:
                 yield _entry(entry, source.get("field"), Location(path, line), category)
             except Refusal as refusal:
-                self.corpus.problems += refusal.findings
+                self.problems += refusal.findings
         if not line:
             raise _incomplete("this list has no entries", Location(path))
 
     def gherkin(self, source: Settings, path: str, category: str) -> Iterator[Case]:
         from gatewright.readers.gherkin import scenarios
 
-        for scenario in scenarios(self.read(path), path):
+        if not (found := scenarios(self.read(path), path)):
+            raise _incomplete("this feature has no scenarios", Location(path))
+        for scenario in found:
             steps = [step for step in scenario.steps if step.doc_string is not None]
             if "step" in source:
                 steps = [step for step in steps if step.text.startswith(source["step"])]
@@ -167,12 +164,26 @@ class _Finder:
                 hint = "add one, or choose the steps with `step`"
                 self.report("incomplete", message, Location(path, scenario.line), hint)
             for number, step in enumerate(steps, 1):
-                self.corpus.categories.add(category)
+                self.categories.add(category)
                 query = step.doc_string or ""
                 if (key := (query, self.expect.get(category))) not in self.queries:
                     self.queries.add(key)
                     name = spell(scenario.id) + (f"/{number}" if number > 1 else "")
                     yield Case(name, path, category, "", query.encode(), scenario.line)
+
+
+def _sources(written: Any) -> Sequence[Settings]:
+    """Plain globs form one source, so that a `!glob` among them applies to the rest."""
+    written = written if isinstance(written, list) else [written]
+    plain = [source for source in written if isinstance(source, str)]
+    return [{"files": plain}] * bool(plain) + [s for s in written if isinstance(s, dict)]
+
+
+def _elsewhere(context: Context, layout: str, path: str) -> Settings:
+    if layout not in LAYOUTS:
+        message = f"the layout after --cases must be {' or '.join(LAYOUTS)}, not '{layout}'"
+        raise Refusal(Finding("corpus/usage", message))
+    return {layout: os.path.relpath(context.dir / path, context.dir)}
 
 
 def _category(layout: str, top: str, path: str) -> str:

@@ -18,9 +18,10 @@ _decode = json.JSONDecoder().raw_decode
 
 def entries(text: str, path: str) -> Iterator[tuple[int, Any]]:
     """Raises Refusal at the first fault."""
-    if path.endswith((".yaml", ".yml")):
+    name = path.lower()
+    if name.endswith((".yaml", ".yml")):
         return _yaml(text, path)
-    return _json(text, path) if path.endswith(".json") else _json_lines(text, path)
+    return _json(text, path) if name.endswith(".json") else _json_lines(text, path)
 
 
 def _refusal(message: str, path: str, line: int) -> Refusal:

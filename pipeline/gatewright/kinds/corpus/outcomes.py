@@ -30,7 +30,7 @@ def parse(data: bytes | str) -> Any:
         value = json.loads(data)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    if len(data) > 2 * MAX_DEPTH:
+    if len(data) > 2 * MAX_DEPTH and _openers(data) > MAX_DEPTH:
         level = [value]
         for _ in range(MAX_DEPTH + 1):
             nested = [
@@ -41,6 +41,12 @@ def parse(data: bytes | str) -> Any:
             level = [member for members in nested for member in members]
         raise ValueError(TOO_DEEP)
     return value
+
+
+def _openers(data: bytes | str) -> int:
+    if isinstance(data, str):
+        return data.count("[") + data.count("{")
+    return data.count(b"[") + data.count(b"{")
 
 
 def printable(text: str, width: int = 200) -> str:
