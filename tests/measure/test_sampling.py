@@ -73,6 +73,7 @@ def test_a_slow_step_times_out_and_what_is_left_in_the_background_is_ended(proje
     steps = [f"sleep 600 & echo $! > {pid}", "sleep 600"]
     verdict = measure(project, {"a": steps}, case_timeout="500ms")
     assert (codes(verdict), samples(project)[0]["status"]) == (["measure/timed-out"], "timed-out")
+    assert "cpu" not in samples(project)[0]["boundaries"]["interval"]
 
     def gone():
         try:

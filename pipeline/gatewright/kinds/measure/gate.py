@@ -1,6 +1,7 @@
 """Runs a campaign, and judges the samples that belong to it."""
 
 import argparse
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NoReturn
@@ -118,6 +119,8 @@ def _results(
 ) -> Iterator[Check]:
     comparison = compare(context.task.name, samples, Choice())
     yield from map(Note, [*tables.verdicts(comparison), *comparison["cautions"]])
+    command = shlex.join(["gatewright", "compare", context.task.name, "--campaign", plan.id])
+    yield Note(f"`{command}` shows the timings")
     for group in comparison["groups"]:
         yield tables.timings(group)
         if "cohort" in settings:

@@ -37,8 +37,10 @@ def timing(runs: Sequence[Timed]) -> dict[str, Any]:
     if not runs:
         return {}
     seconds, cpu = runs[-1].ended - runs[0].began, sum(run.cpu for run in runs)
+    # A command that was killed never collected its children's CPU time.
+    whole = round(cpu, 6) if all(run.code >= 0 for run in runs) else None
     memory = max(run.memory for run in runs) or None
-    return present({"seconds": round(seconds, 6), "cpu": round(cpu, 6), "memory": memory})
+    return present({"seconds": round(seconds, 6), "cpu": whole, "memory": memory})
 
 
 class Stopwatch:
