@@ -112,6 +112,12 @@ def test_markup_stays_text_and_fits_a_phone(project, show):
     ]
 
 
+def test_a_gate_is_run_again_against_the_same_base(show):
+    fault = finding("untested", hint="run `gatewright accept it`")
+    page = show(record({"it's": task("failed", kind="surface", findings=[fault])}, base="ab" * 20))
+    assert texts(page, "#fix code") == ["doit 'it'\\''s' --base ababababab", "gatewright accept it"]
+
+
 def test_a_name_that_is_not_unicode_still_opens(show):
     page = show(record({"lint:caf\udce9": task("failed", findings=[finding("bad")])}))
     page.click(".row")

@@ -1,6 +1,6 @@
 // The graph, in columns from left to right. A crowded column is bundled, so any size stays readable.
 
-const BOX = { width: 184, height: 30, gap: 8, lane: 4, step: 236 };
+const BOX = { width: 178, height: 30, gap: 8, lane: 4, step: 226 };
 const MAX_BOXES = 12;
 const MAX_ROUTED_COLUMNS = 20;
 

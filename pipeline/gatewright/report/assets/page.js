@@ -5,12 +5,14 @@ const ENDINGS = {
   unfinished: "This run has not ended, or it was killed. It proves nothing.",
 };
 
+const short = (ref) => ref.replace(/^([0-9a-f]{10})[0-9a-f]{30,}$/, "$1");
+
 function headerParts() {
   const command = ["doit", ...(record.selected ?? []), ...(record.args ? ["--", ...record.args] : [])];
   const about = [
     h("code", command.map(quoted).join(" ")),
-    record.commit && h("span", h("code", { title: record.commit }, record.commit.slice(0, 10)), record.dirty && " with uncommitted changes"),
-    record.base && h("span", "against ", h("code", record.base.replace(/^([0-9a-f]{10})[0-9a-f]{30,}$/, "$1"))),
+    record.commit && h("span", h("code", { title: record.commit }, short(record.commit)), record.dirty && " with uncommitted changes"),
+    record.base && h("span", "against ", h("code", short(record.base))),
     record.shard && h("span", `shard ${record.shard.index} of ${record.shard.count}`),
     record.jobs && h("span", plural(record.jobs, "job")),
     h("span", record.started.replace("T", " ").replace("Z", " UTC")),
@@ -45,10 +47,12 @@ function failureCard(task) {
   const explained = all.some((finding) => finding.detail || !finding.code.startsWith("task/"));
   const log = !explained && logs.get(task.name)?.trimEnd();
   const blocked = blockedBy(task);
+  // A gate may pass without the base that it was judged against.
+  const again = ["doit", task.name, ...(task.kind && record.base ? ["--base", short(record.base)] : [])];
   const count = tests.length + others.length;
   const said = count ? plural(count, "finding") : task.exit ? `exited with status ${task.exit}` : "failed";
   return h("article.card.failure",
-    h("div.bar", h("h3", link(task), h("span.quiet", said)), copyable(h("code", `doit ${quoted(task.name)}`))),
+    h("div.bar", h("h3", link(task), h("span.quiet", said)), copyable(h("code", again.map(quoted).join(" ")))),
     others.length && pagedList("ul.findings", others, findingView, 3),
     tests.length && [
       h("ul.findings", tests.slice(0, 3).map((finding) => h("li.finding", findingLine(finding)))),

@@ -3,6 +3,8 @@
 const isTest = (finding) => finding.code === "test/failed";
 const place = ({ path, line, column }) => [path, line, line && column].filter(Boolean).join(":");
 
+const withCode = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+
 function findingLine(finding) {
   return h("div.line",
     finding.location && h("code.place", place(finding.location)),
@@ -13,7 +15,7 @@ function findingLine(finding) {
 function findingView(finding) {
   return h("li.finding",
     findingLine(finding),
-    finding.hint && h("p.hint", h("b", "Fix "), finding.hint),
+    finding.hint && h("p.hint", h("b", "Fix "), withCode(finding.hint)),
     finding.detail && copyable(terminal(finding.detail)));
 }
 
@@ -25,13 +27,16 @@ function evidence(task) {
   ].filter(Boolean).join(", ");
 }
 
-const why = (task) => (task.status === "pending" ? task.pending : task.reason) ?? "";
+function why({ status, reason, pending }) {
+  if (status === "pending") return pending;
+  return reason && (status === "passed" || status === "failed") ? `ran because ${reason}` : reason;
+}
 
 function cell(value) {
   const text = typeof value === "string" ? value : JSON.stringify(value);
   const percent = /^(\d{1,3}(\.\d+)?) ?%( \([\d,/]+\))?$/.exec(text);
   if (percent) return h("td.number.percent", { style: `--part:${Math.min(100, percent[1])}%` }, text);
-  if (typeof value === "number" || /^[-+]?[\d,.]+ ?[a-zA-Z%×]{0,3}$/.test(text)) return h("td.number", text);
+  if (typeof value === "number" || /^-$|^[-+]?[\d,./]+ ?[a-zA-Z%×]{0,3}$/.test(text)) return h("td.number", text);
   return h(/\n|^[[{]/.test(text) ? "td.source" : "td", h("div", text));
 }
 
