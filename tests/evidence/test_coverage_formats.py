@@ -8,14 +8,17 @@ import pytest
 from gatewright.model.findings import Refusal
 from gatewright.readers import coverage
 from gatewright.readers.coverage import lcov
-from gatewright.readers.coverage.counts import METRICS
+from gatewright.readers.coverage.counts import METRICS, Measured
 from harness import BIN
 
 SAMPLES = Path(__file__).parent / "samples"
 
 
 def read(data):
-    [(_, counts)] = coverage.parse(data if isinstance(data, bytes) else data.encode(), "r").files
+    [(_, file)] = coverage.parse(data if isinstance(data, bytes) else data.encode(), "r").files
+    counts = file.counts()
+    # The totals may come by a quicker way than the counts.
+    assert file[:2] == Measured.of(counts)[:2]
     return counts
 
 
@@ -106,10 +109,32 @@ def test_lcov_in_any_order_reads_and_writes_the_same(seed):
     rows += [row for line in hits for row in (f"FN:{line},f{line}", f"FNDA:{hits[line]},f{line}")]
     chance.shuffle(rows)
     counts = read("\n".join(["SF:a", *rows, "end_of_record"]))
-    again = read("".join(lcov.render({"a": counts})))
+    again = read("".join(lcov.render({"a": Measured.of(counts)})))
     assert counts.lines == again.lines == hits
     assert tallies(counts) == tallies(again)
     assert counts.tally("functions") == counts.tally("lines")
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_quick_ways_agree_with_reading_a_line_at_a_time(seed):
+    chance = random.Random(seed)
+    rows = [
+        (chance.randint(1, 60), chance.choice([0, 1, 10]), chance.randint(0, 2)) for _ in range(6)
+    ]
+    text = f"SF:a.{chance.choice(['rs', 'js'])}\n"
+    text += "".join(f"FN:{n % 9 + 1},f{n},0\nFNDA:{hits},f{n},0\n" for n, hits, _ in rows)
+    text += "".join(f"DA:{n},{'0' * (seed % 9 == 0)}{hits}\n" for n, hits, _ in rows)
+    text += "".join(f"BRDA:{n},0,0,{'-01'[taken]}\n" for n, _, taken in rows) + "end_of_record\n"
+    assert read(text) == read(text.replace("\n", " \n"))
+    lines = "".join(
+        f'<line number="{n}" hits="{hits}"'
+        + f' branch="true" condition-coverage="5% ({taken}/2)" missing-branches="1,2"' * (n % 2)
+        + "/>\n"
+        for n, hits, taken in rows
+    )
+    inside = f'<method name="f"><lines>{lines}</lines></method><lines>{lines}</lines>'
+    xml = f'<coverage><class filename="a">{inside}<!-- <lines>{lines} --></class></coverage>'
+    assert read(xml) == read(xml.replace('"', "'"))
 
 
 @pytest.mark.parametrize(

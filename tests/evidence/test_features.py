@@ -113,6 +113,18 @@ def test_the_wheels_features_come_from_pyproject(workspace):
     assert codes(workspace.gate("link")) == ["input/malformed"]
 
 
+def test_a_package_from_a_registry(workspace):
+    sources = '[source.crates-io]\nreplace-with = "here"\n[source.here]\ndirectory = "vendor"'
+    manifest = '[package]\nname = "log"\nversion = "1.0.0"\n[features]\nstd = []'
+    workspace.write({".cargo/config.toml": sources, "vendor/log/Cargo.toml": manifest})
+    workspace.write(
+        {"vendor/log/.cargo-checksum.json": '{"files": {}}', "vendor/log/src/lib.rs": ""}
+    )
+    app_needs(workspace, "dependencies", 'log = { version = "1", features = ["std"] }')
+    [finding] = gate(workspace, forbid="log/std").findings
+    assert str(finding).startswith("app/Cargo.toml:4: log/std is on, because of app")
+
+
 def test_the_lock_file_is_never_rewritten(workspace):
     assert codes(gate(workspace, require="pyo3")) == []
     before = workspace.read("Cargo.lock")

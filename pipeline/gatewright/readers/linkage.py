@@ -3,8 +3,6 @@
 import io
 import os
 import struct
-import zipfile
-import zlib
 from collections.abc import Iterator
 
 from gatewright.model.findings import Finding, Location, Refusal
@@ -23,6 +21,9 @@ def is_native(data: bytes) -> bool:
 
 def libraries(data: bytes, shown: str) -> dict[str, list[str]]:
     """By binary: the file itself, or each one in a wheel. Raises Refusal if there is none."""
+    import zipfile
+    import zlib
+
     try:
         found = {name: list(dict.fromkeys(_needed(code))) for name, code in _binaries(data, shown)}
     except (struct.error, ValueError, LookupError, RuntimeError, zipfile.BadZipFile, zlib.error):
@@ -37,6 +38,8 @@ def libraries(data: bytes, shown: str) -> dict[str, list[str]]:
 
 
 def _binaries(data: bytes, shown: str) -> Iterator[tuple[str, bytes]]:
+    import zipfile
+
     if is_native(data):
         yield shown, data
     elif data.startswith(b"PK"):

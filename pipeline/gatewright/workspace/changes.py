@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gatewright.workspace import git
 
@@ -17,21 +17,23 @@ _DIFF = (
 _HUNK = re.compile(rb"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 
 
-def changed_lines(root: git.Folder, merge_base: str) -> dict[str, set[int]]:
+def changed_lines(
+    root: git.Folder, merge_base: str, wanted: Callable[[str], bool] = bool
+) -> dict[str, set[int]]:
     """The lines added or changed since the commit, by path from `root`. Raises Refusal.
 
     Uncommitted and untracked files count. A file that was only renamed, or only lost lines, has
-    no entry.
+    no entry. Nor has one whose path is not `wanted`, which saves reading large untracked data.
     """
     changed = _added(git.output(root, *_DIFF, merge_base, "--"))
     listing = git.output(root, "ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
     for entry in git.paths(listing):
         tag, path = entry[0], entry[2:]
         # git takes a file marked assume-unchanged or skip-worktree on trust; we do not.
-        if tag in "?hsS" and os.path.isfile(file := os.path.join(root, path)):
+        if tag in "?hsS" and wanted(path) and os.path.isfile(file := os.path.join(root, path)):
             before = b"" if tag == "?" else _blob(root, f"{merge_base}:./{path}")
             changed[path] = _compare(before, file)
-    return {path: lines for path, lines in sorted(changed.items()) if lines}
+    return {path: lines for path, lines in sorted(changed.items()) if lines and wanted(path)}
 
 
 def _blob(root: git.Folder, name: str) -> bytes:

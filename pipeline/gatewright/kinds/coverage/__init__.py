@@ -12,7 +12,6 @@ from gatewright.kinds.coverage.surface import Surface, gather
 from gatewright.model.checks import Check, Fact, Note, Table, Verdict
 from gatewright.model.findings import Finding, Refusal
 from gatewright.readers.coverage import lcov
-from gatewright.readers.coverage.counts import METRICS
 from gatewright.workspace import git
 
 
@@ -65,7 +64,7 @@ def _judge(
         yield Finding("coverage/no-floor", "this gate has no floor", context.where(), hint)
     yield from provenance.toolchain(settings, context, surface.files, ledger["toolchain"])
     yield from provenance.artifacts(settings, context, ledger["artifacts"])
-    if any(counts.lines for counts in surface.files.values()):
+    if any(file.has("lines") for file in surface.files.values()):
         yield from _totals(settings, context, surface, limits, ledger)
         if "patch" in limits:
             changes = patch.measure(context, surface)
@@ -84,11 +83,7 @@ def _totals(
     limits: Mapping[str, float],
     ledger: dict[str, Any],
 ) -> Iterator[Check]:
-    files = {
-        name: {metric: counts.tally(metric) for metric in METRICS}
-        for name, counts in surface.files.items()
-        if counts.lines
-    }
+    files = {name: file.totals for name, file in surface.files.items() if file.has("lines")}
     whole = floors.total(files.values())
     ledger["totals"] = _to_json(whole)
     others = [

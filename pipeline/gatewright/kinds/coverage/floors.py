@@ -101,7 +101,9 @@ def lacking(context: Context, surface: Surface, metrics: Iterable[str]) -> Itera
     }
     for metric in (metric for metric in hints if metric in metrics):
         measured = surface.measured[metric]
-        if bare := [name for name, c in surface.files.items() if c.lines and name not in measured]:
+        if bare := [
+            n for n, file in surface.files.items() if file.has("lines") and n not in measured
+        ]:
             message = f"there is a floor on {metric}, and the report of {bare[0]} has none"
             yield Finding("coverage/no-metric", message, context.where("floor"), hints[metric])
 

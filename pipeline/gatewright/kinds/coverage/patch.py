@@ -26,10 +26,11 @@ class Patch(NamedTuple):
 
 def measure(context: Context, surface: Surface) -> Patch:
     base = context.merge_base()
-    changed = changed_lines(context.root, base)
+    languages = set(map(unknown.language, surface.files))
+    changed = changed_lines(context.root, base, lambda path: unknown.language(path) in languages)
     total, uncovered = 0, {}
     for name in sorted(changed.keys() & surface.files.keys()):
-        lines = surface.files[name].lines
+        lines = surface.files[name].counts().lines
         measured = changed[name] & lines.keys()
         total += len(measured)
         if missed := sorted(line for line in measured if not lines[line]):

@@ -30,13 +30,13 @@ _INERT = frozenset(
 
 def files(context: Context, surface: Surface, candidates: Iterable[str]) -> list[str]:
     """Those that the surface includes, in a language that it measures, with code to run."""
-    languages = set(map(_language, surface.files))
+    languages = set(map(language, surface.files))
     measured_sides = {side for path in surface.files for side in _side_folders(path)}
     suspects = [
         path
         for path in candidates
         if path not in surface.files
-        and _language(path) in languages
+        and language(path) in languages
         and surface.includes(path)
         and not _NOT_PRODUCT.search(path)
         and not _is_build_script(context, path)
@@ -52,9 +52,9 @@ def files(context: Context, surface: Surface, candidates: Iterable[str]) -> list
     ]
 
 
-def _language(path: str) -> str:
-    language = syntax.language_of(path) or os.path.splitext(path)[1] or path
-    return "typescript" if language == "tsx" else language
+def language(path: str) -> str:
+    name = syntax.language_of(path) or os.path.splitext(path)[1] or path
+    return "typescript" if name == "tsx" else name
 
 
 def _side_folders(path: str) -> set[str]:
@@ -67,13 +67,13 @@ def _is_build_script(context: Context, path: str) -> bool:
 
 
 def _has_code(path: str, source: bytes, test_lines: Collection[int]) -> bool:
-    language = syntax.language_of(path)
-    if not language:
+    grammar = syntax.language_of(path)
+    if not grammar:
         return bool(source.strip())
-    top = syntax.parse(source, language).root_node
-    if language == "rust":
+    top = syntax.parse(source, grammar).root_node
+    if grammar == "rust":
         return _has_function(top, test_lines)
-    inert = _is_prose if language == "python" else _is_declaration
+    inert = _is_prose if grammar == "python" else _is_declaration
     return not all(map(inert, top.named_children))
 
 

@@ -54,7 +54,7 @@ def _required(mode: Mode, rule: str, keys: Keys) -> Iterator[Check]:
         yield Passed()
         return
     message = f"{rule} is off" if copies else f"{name} is not built"
-    hint = did_you_mean(rule, (f"{p.name}/{each}" for p in copies for each in p.features))
+    hint = did_you_mean(feature, (each for package in copies for each in package.features))
     hint = hint or "switch it on in Cargo.toml, or in this mode's `features`"
     yield Finding("features/missing", message + _label(mode), mode.context.where(*keys), hint)
 

@@ -13,7 +13,7 @@ from gatewright.kinds.edges import Edge, Route
 from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.readers import cargo, toml
 
-_PACKAGE = re.compile(r"(\S+) v(\S+)")
+_PACKAGE = re.compile(r"(\S+) v([^\s|]+)")
 _FEATURE = re.compile(r'(\S+) feature "(.+?)"')
 _COMMAND = "the mode"
 

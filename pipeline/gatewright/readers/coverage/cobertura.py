@@ -1,23 +1,49 @@
 """Cobertura XML."""
 
+import json
 import re
+import string
+from functools import cache
 
 from gatewright.readers import markup
-from gatewright.readers.coverage.counts import Counts, Function, Report, hits
+from gatewright.readers.coverage.counts import Counts, Function, Measured, Report, hits
 
 _CONDITIONS = re.compile(r"\((\d{1,4})/(\d{1,4})\)")
+
+# Nearly all of a large report is lists of lines like these. Each is taken out and read whole,
+# which is several times as fast as an element at a time.
+_PLAIN = re.compile(
+    rb'<lines>((?:\s*+<line number="[1-9][0-9]{0,8}+" hits="(?:0|[1-9][0-9]{0,19}+)"'
+    rb'(?:/>| branch="[a-z]++"(?: [a-z-]++="[^"<>&]*+")*+/>)){2,}+)'
+)
+_BRANCHING = re.compile(rb' branch="[^>]*+>')
+_TAKEN = re.compile(rb'coverage="[^"(]*+\((\d{1,4})/(\d{1,4})\)')
+_NOT_NUMBERS = (string.ascii_letters + string.whitespace + "</=>").encode()
 
 
 def parse(data: bytes, shown: str) -> Report:
     reader = _Reader()
-    markup.walk(data, shown, reader.start, reader.end, reader.text)
-    return Report("cobertura", reader.files, tuple(folder.strip() for folder in reader.folders))
+
+    def set_aside(match: "re.Match[bytes]") -> bytes:
+        reader.lists[str(match.start())] = match[1]
+        return b'<lines plain="%d">' % match.start() + b"\n" * match[1].count(b"\n")
+
+    markup.walk(_PLAIN.sub(set_aside, data), shown, reader.start, reader.end, reader.text)
+    files = [(path, Measured.of(counts)) for path, counts in reader.files]
+    return Report("cobertura", files, tuple(folder.strip() for folder in reader.folders))
+
+
+@cache
+def _arms(taken: str | bytes, total: str | bytes) -> dict[str, int]:
+    """The format says how many were taken, and not which."""
+    return {str(arm): int(arm < int(taken)) for arm in range(int(total))}
 
 
 class _Reader:
     def __init__(self) -> None:
         self.files: list[tuple[str, Counts]] = []
         self.folders: list[str] = []
+        self.lists: dict[str, bytes] = {}
         self.tag = ""
         self.counts: Counts | None = None
         self.functions: list[Function] = []
@@ -28,7 +54,12 @@ class _Reader:
             raise ValueError("a Cobertura report starts with <coverage>")
         self.tag = tag
         if tag == "line":
-            self.line(int(attributes["number"]), hits(attributes["hits"]), attributes)
+            number = int(attributes["number"])
+            counts = self.lines([number], [hits(attributes["hits"])])
+            if conditions := _CONDITIONS.search(attributes.get("condition-coverage", "")):
+                counts.branches[number] = dict(_arms(conditions[1], conditions[2]))
+        elif tag == "lines" and "plain" in attributes:
+            self.plain(self.lists[attributes["plain"]])
         elif tag == "class":
             self.counts, self.functions = Counts(), []
             self.files.append((attributes["filename"], self.counts))
@@ -38,18 +69,30 @@ class _Reader:
         elif tag == "source":
             self.folders.append("")
 
-    def line(self, number: int, count: int, attributes: dict[str, str]) -> None:
+    def plain(self, elements: bytes) -> None:
+        quoted = _BRANCHING.sub(b"", elements).translate(None, _NOT_NUMBERS)
+        numbers = json.loads(b"[%s]" % quoted[1:-1].replace(b'""', b","))
+        counts = self.lines(numbers[::2], numbers[1::2])
+        for match in _TAKEN.finditer(elements):
+            start = elements.rfind(b"<", 0, match.start()) + len(b'<line number="')
+            number = int(elements[start : elements.index(b'"', start)])
+            counts.branches[number] = dict(_arms(*match.groups()))
+
+    def lines(self, numbers: list[int], runs: list[int]) -> Counts:
+        """Returns where their branches go. A method's lines only repeat those of its class."""
         if not self.counts:
             raise ValueError("it is outside any <class>")
         if self.in_method:
             line, name, calls = self.functions[-1]
-            self.functions[-1] = Function(line or number, name, max(calls, count))
-            return
-        self.counts.lines[number] = self.counts.lines.get(number, 0) + count
-        if conditions := _CONDITIONS.search(attributes.get("condition-coverage", "")):
-            # The format says how many were taken, and not which.
-            taken, total = int(conditions[1]), int(conditions[2])
-            self.counts.branches[number] = {str(arm): int(arm < taken) for arm in range(total)}
+            self.functions[-1] = Function(line or numbers[0], name, max(calls, *runs))
+            return Counts()
+        found = dict(zip(numbers, runs, strict=True))
+        if not self.counts.lines and len(found) == len(numbers):
+            self.counts.lines = found
+        else:
+            for number, count in zip(numbers, runs, strict=True):
+                self.counts.lines[number] = self.counts.lines.get(number, 0) + count
+        return self.counts
 
     def text(self, text: str) -> None:
         if self.tag == "source":

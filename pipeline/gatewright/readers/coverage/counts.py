@@ -1,6 +1,6 @@
 """What a report says of one file, in a form that every format can be added into."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from operator import countOf
 from typing import NamedTuple, TypeVar
@@ -50,8 +50,7 @@ class Counts:
         repeats: dict[str, int] = {}
         for function in functions:
             repeats[function.name] = repeats.get(function.name, 0) + 1
-            # LLVM lists a function once for each generic instance and each binary that holds it.
-            native = path.endswith(".rs") or function.name.startswith("_Z")
+            native = is_instance(path, function.name)
             self._call(
                 function.line if native else (function.name, repeats[function.name]), function
             )
@@ -87,9 +86,40 @@ def _add(into: dict[Key, int], more: dict[Key, int]) -> None:
         into[key] = into.get(key, 0) + hits
 
 
+def is_instance(path: str, name: str) -> bool:
+    """LLVM lists a function once for each generic instance and each binary: its line names it."""
+    return path.endswith(".rs") or name.startswith("_Z")
+
+
+class Measured(NamedTuple):
+    """One file's totals. Most files need no more, so a reader may put off the rest."""
+
+    totals: dict[str, Tally]  # by metric
+    last_line: int
+    counts: Callable[[], Counts]
+    record: str = ""  # its LCOV lines, if they can be copied as they are
+
+    @staticmethod
+    def of(counts: Counts) -> "Measured":
+        totals = {metric: counts.tally(metric) for metric in METRICS}
+        return Measured(totals, max(counts.lines, default=0), lambda: counts)
+
+    def has(self, metric: str) -> bool:
+        return self.totals[metric].total > 0
+
+
+def merged(each: list[Measured]) -> Measured:
+    if len(each) == 1:
+        return each[0]
+    counts = each[0].counts()
+    for other in each[1:]:
+        counts.add(other.counts())
+    return Measured.of(counts)
+
+
 class Report(NamedTuple):
     format: str
-    files: list[tuple[str, Counts]]  # as the report spells them; a path may repeat
+    files: list[tuple[str, Measured]]  # as the report spells them; a path may repeat
     folders: tuple[str, ...] = ()  # what relative paths start from, if the report says
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.readers import jsonfile
-from gatewright.readers.coverage.counts import Counts, Function, Report, hits
+from gatewright.readers.coverage.counts import Counts, Function, Measured, Report, hits
 
 
 def parse(text: str, shown: str) -> Report:
@@ -15,7 +15,7 @@ def parse(text: str, shown: str) -> Report:
     try:
         for path, entry in (data["files"] if python else data).items():
             about = f"the entry for '{path}'"
-            files.append((path, read(path, entry)))
+            files.append((path, Measured.of(read(path, entry))))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"lacks {error}" if isinstance(error, KeyError) else "has the wrong shape"
         message = f"this is not a coverage report that can be read: {about} {cause}"

@@ -2,20 +2,108 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import chain
 
 from gatewright.model.findings import Finding, Location, Refusal
-from gatewright.readers.coverage.counts import Counts, Function, Report, Tally, hits
-
-# Nearly all of a large report is runs of plain DA or BRDA lines, which are taken a run at a time.
-_NUMBER = "(?:[1-9][0-9]{0,19}+|0)"
-_PIECE = re.compile(
-    rf"((?:DA:{_NUMBER},{_NUMBER}\n)++)|((?:BRDA:{_NUMBER},[^\n,]++,[^\n,]++,(?:{_NUMBER}|-)\n)++)"
-    r"|([^\n]*+)\n?"
+from gatewright.readers.coverage.counts import (
+    Counts,
+    Function,
+    Measured,
+    Report,
+    Tally,
+    hits,
+    is_instance,
 )
+
+_END = "end_of_record\n"
 _UNUSED = frozenset(["TN", "VER", "LF", "LH", "FNF", "FNH", "BRF", "BRH", "MCDC", "MCF", "MCH"])
 _FUNCTION = re.compile(r"(\d+),(?:\d+,)?(.*)")
+
+# What tools usually write. Such a record is counted whole, several times as fast as by the line.
+_LINE, _COUNT = "[0-9]{1,9}+", "(?:0|[1-9][0-9]{0,19}+)"
+_OTHER = (
+    rf"(?:BRDA:{_LINE},[^,\n]++,[^,\n]++,(?:{_COUNT}|-)\n"
+    rf"|(?:FN:{_LINE},|FNDA:{_COUNT},|(?:FN|BR|L)[FH]:).*+(?<!\s)\n)*+"
+)
+_PLAIN = re.compile(
+    rf"(?:TN:.*\n)?SF:(.*\S)\n(({_OTHER})((?:DA:[0-9]++,[0-9]++\n)*+)({_OTHER})){_END}"
+)
+_AS_LIST = bytes.maketrans(b":", b",")
+_ARMS = re.compile(r"\nBRDA:(.*),")
+_UNTAKEN = re.compile(r"\nBRDA:.*,[-0](?=\n)")
+_DECLARED = re.compile(r"\nFN:([0-9]+),(?:[0-9]+,)?(.*)")
+_CALLED = re.compile(r"\nFNDA:[1-9][0-9]*,(.*)")
+
+
+def parse(text: str, shown: str) -> Report:
+    files: list[tuple[str, Measured]] = []
+    start = 0
+    while start < len(text):
+        plain = _PLAIN.match(text, start)
+        if plain and (file := _counted(plain, shown)):
+            files.append((plain[1], file))
+            start = plain.end()
+            continue
+        end = found + len(_END) + 1 if (found := text.find(f"\n{_END}", start)) >= 0 else len(text)
+        files += [(path, Measured.of(counts)) for path, counts in _records(text, start, end, shown)]
+        start = end
+    return Report("lcov", files)
+
+
+def _counted(plain: "re.Match[str]", shown: str) -> Measured | None:
+    """None if anything is listed twice, and so has to be added up."""
+    path, record, before, run, after = plain.groups()
+    try:
+        lines = json.loads(b"[%s]" % run[3:].encode().translate(_AS_LIST, b"DA\n"))[::2]
+    except ValueError:
+        return None
+    rest = f"\n{before}{after}"
+    arms, declared, called = _ARMS.findall(rest), _DECLARED.findall(rest), _CALLED.findall(rest)
+    names = {name: line if is_instance(path, name) else name for line, name in declared}
+    if len(set(lines)) + len(set(arms)) + len(names) < len(lines) + len(arms) + len(declared):
+        return None
+    untaken = len(_UNTAKEN.findall(rest))
+    totals = {
+        "lines": Tally(len(lines) - run.count(",0\n"), len(lines)),
+        "branches": Tally(len(arms) - untaken, len(arms)),
+        "functions": Tally(len(set(map(names.get, called)) - {None}), len(set(names.values()))),
+        "statements": Tally(),
+    }
+    return Measured(totals, max(lines, default=0), partial(_counts, plain, shown), record)
+
+
+def _counts(plain: "re.Match[str]", shown: str) -> Counts:
+    return next(_records(plain.string, *plain.span(), shown))[1]
+
+
+def _records(text: str, start: int, end: int, shown: str) -> Iterator[tuple[str, Counts]]:
+    def refusal(offset: int, message: str) -> Refusal:
+        where = Location(shown, text.count("\n", 0, start) + offset + 1)
+        hint = "a coverage report is LCOV, Cobertura, or coverage.py's or Istanbul's JSON, in full"
+        return Refusal(Finding("input/malformed", message, where, hint))
+
+    record: _Record | None = None
+    for offset, line in enumerate(text[start:end].rstrip().split("\n")):
+        tag, _, value = line.strip().partition(":")
+        if not tag or tag in _UNUSED or tag[0] == "#":
+            continue
+        try:
+            if record and tag == "end_of_record":
+                yield record.finish()
+                record = None
+            elif record:
+                record.entry(tag, value)
+            elif tag == "SF" and value:
+                record = _Record(value)
+            else:
+                raise ValueError
+        except (ValueError, KeyError):
+            raise refusal(offset, f"LCOV cannot have {line[:80]!r} here") from None
+    if record:
+        raise refusal(offset, f"the report stops in the middle of {record.path}")
 
 
 class _Record:
@@ -26,38 +114,19 @@ class _Record:
         self.calls: dict[str, list[int]] = {}  # c8 repeats names, and lists their calls in order
         self.starts: dict[str, int] = {}
 
-    def lines(self, run: str) -> None:
-        numbers = json.loads(f"[{run[3:].replace('DA:', ',')}]")
-        found = dict(zip(numbers[::2], numbers[1::2], strict=True))
-        if not self.counts.lines and 2 * len(found) == len(numbers):
-            self.counts.lines = found
-            return
-        for line, count in zip(numbers[::2], numbers[1::2], strict=True):
-            self.line(line, count)
-
-    def line(self, line: int, count: int) -> None:
-        self.counts.lines[line] = self.counts.lines.get(line, 0) + count
-
-    def branches(self, run: str) -> None:
-        fields = iter(run[5:-1].replace("\nBRDA:", ",").split(","))
-        for line, block, branch, taken in zip(fields, fields, fields, fields, strict=True):
-            self.branch(int(line), f"{block},{branch}", 0 if taken == "-" else int(taken))
-
-    def branch(self, line: int, label: str, taken: int) -> None:
-        arms = self.counts.branches.setdefault(line, {})
-        arms[label] = arms.get(label, 0) + taken
-
     def entry(self, tag: str, value: str) -> None:
         first, _, rest = value.partition(",")
-        if tag == "FN" and (match := _FUNCTION.match(value)):
+        if tag == "DA":
+            lines, line = self.counts.lines, int(first)
+            lines[line] = lines.get(line, 0) + hits(rest.partition(",")[0])
+        elif tag == "BRDA":
+            label, taken = rest.rsplit(",", 1)
+            arms = self.counts.branches.setdefault(int(first), {})
+            arms[label] = arms.get(label, 0) + (0 if taken == "-" else hits(taken))
+        elif tag == "FN" and (match := _FUNCTION.match(value)):
             self.declared.append((int(match[1]), match[2]))
         elif tag == "FNDA":
             self.calls.setdefault(rest, []).append(hits(first))
-        elif tag == "DA":
-            self.line(int(first), hits(rest.partition(",")[0]))
-        elif tag == "BRDA":
-            label, taken = rest.rsplit(",", 1)
-            self.branch(int(first), label, 0 if taken == "-" else hits(taken))
         elif tag == "FNL":
             self.starts[first] = int(rest.partition(",")[0])
         elif tag == "FNA":
@@ -68,60 +137,28 @@ class _Record:
             raise ValueError
 
     def finish(self) -> tuple[str, Counts]:
-        calls = {name: iter(counts) for name, counts in self.calls.items()}
-        functions = (
-            Function(line, name, next(calls[name], 0) if name in calls else 0)
-            for line, name in self.declared
-        )
-        self.counts.define(self.path, functions)
+        left, functions = Counter(name for _, name in self.declared), []
+        for line, name in reversed(self.declared):
+            left[name] -= 1
+            calls = self.calls.get(name, [])
+            functions.append(Function(line, name, sum(calls[left[name] :])))
+            del calls[left[name] :]
+        self.counts.define(self.path, reversed(functions))
         return self.path, self.counts
 
 
-def parse(text: str, shown: str) -> Report:
-    files: list[tuple[str, Counts]] = []
-    record: _Record | None = None
-    for piece in _PIECE.finditer(text):
-        lines, branches, other = piece.groups()
-        tag, _, value = (other or "").strip().partition(":")
-        try:
-            if other is not None and (not tag or tag in _UNUSED or tag[0] == "#"):
-                continue
-            if not record:
-                if tag != "SF" or not value:
-                    raise ValueError
-                record = _Record(value)
-            elif lines:
-                record.lines(lines)
-            elif branches:
-                record.branches(branches)
-            elif tag == "end_of_record":
-                files.append(record.finish())
-                record = None
-            else:
-                record.entry(tag, value)
-        except (ValueError, KeyError):
-            line = piece[0].partition("\n")[0][:80]
-            raise _refusal(text, piece.start(), shown, f"LCOV cannot have {line!r} here") from None
-    if record:
-        message = f"the report stops in the middle of {record.path}"
-        raise _refusal(text, len(text) - 1, shown, message)
-    return Report("lcov", files)
-
-
-def _refusal(text: str, position: int, shown: str, message: str) -> Refusal:
-    where = Location(shown, text.count("\n", 0, position) + 1)
-    hint = "a coverage report is LCOV, Cobertura, or coverage.py's or Istanbul's JSON, in full"
-    return Refusal(Finding("input/malformed", message, where, hint))
-
-
-def render(files: Mapping[str, Counts]) -> Iterator[str]:
-    """A record for each file, in the dialect that every version of genhtml reads."""
-    for path, counts in sorted(files.items()):
+def render(files: Mapping[str, Measured]) -> Iterator[str]:
+    """A record for each file."""
+    for path, file in sorted(files.items()):
+        if file.record:
+            yield f"SF:{path}\n{file.record}{_END}"
+            continue
+        counts = file.counts()
         functions = counts.functions.values()
         yield f"SF:{path}\n"
         yield "".join([f"FN:{function.line},{function.name}\n" for function in functions])
         yield "".join([f"FNDA:{function.hits},{function.name}\n" for function in functions])
-        yield _totals("FN", counts.tally("functions"))
+        yield _totals("FN", file.totals["functions"])
         yield "".join(
             [
                 f"BRDA:{line},0,{arm},{taken}\n"
@@ -129,10 +166,10 @@ def render(files: Mapping[str, Counts]) -> Iterator[str]:
                 for arm, taken in enumerate(arms.values())
             ]
         )
-        yield _totals("BR", counts.tally("branches"))
+        yield _totals("BR", file.totals["branches"])
         yield "DA:%d,%d\n" * len(counts.lines) % tuple(chain.from_iterable(counts.lines.items()))
-        yield _totals("L", counts.tally("lines"))
-        yield "end_of_record\n"
+        yield _totals("L", file.totals["lines"])
+        yield _END
 
 
 def _totals(prefix: str, tally: Tally) -> str:
