@@ -5,14 +5,17 @@ import textwrap
 import pytest
 
 from gatewright.kinds.mutation import shortcut
+from gatewright.model.findings import Refusal
 from gatewright.readers import guards, syntax
+
+FILES = {"python": "a.py", "rust": "a.rs", "typescript": "a.ts", "tsx": "a.js"}
 
 
 def found(source, language, errors=()):
     """Each guard's name, once it is sure that its mutant still parses."""
     source = textwrap.dedent(source).encode()
     assert not syntax.parse(source, language).root_node.has_error
-    every = guards.find(source, language, errors)
+    every = guards.find(source, FILES[language], errors)
     for guard in every:
         mutant = guard.edit.applied(source)
         assert mutant != source
@@ -136,7 +139,7 @@ def test_a_project_names_its_own_way_to_reject():
 def test_a_file_saved_on_windows_gives_the_same_guards():
     clean = "def é(a):\n    if a == 'é' or not a:\n        return False\n    return True\n".encode()
     saved = b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n")
-    plain, windows = (guards.find(source, "python") for source in (clean, saved))
+    plain, windows = (guards.find(source, "a.py") for source in (clean, saved))
     assert len(plain) == 3
     assert [g[:3] for g in windows] == [g[:3] for g in plain]
     for guard in windows:
@@ -145,7 +148,17 @@ def test_a_file_saved_on_windows_gives_the_same_guards():
 
 def test_a_very_long_condition_needs_no_recursion():
     source = "assert " + " and ".join(f"a{n}" for n in range(3000))
-    assert len(guards.find(source.encode(), "python")) == 3001
+    assert len(guards.find(source.encode(), "a.py")) == 3001
+
+
+def test_a_condition_nested_past_the_limit_is_refused():
+    def nested(depth):
+        return b"\nassert " + b"(a and " * depth + b"b" + b")" * depth
+
+    assert len(guards.find(nested(40), "a.py")) == 81
+    assert guards.find(nested(40), "a.txt") == []
+    with pytest.raises(Refusal, match=r"a\.py:2: this condition is nested over 40 deep"):
+        guards.find(nested(10_000), "a.py")
 
 
 def condition(rng, depth):
@@ -174,7 +187,7 @@ def outcome(code, probe, values):
 @pytest.mark.parametrize("seed", range(25))
 def test_the_switched_source_behaves_as_each_mutant_does(seed):
     source = f"if {condition(random.Random(seed), 3)}: raise KeyError".encode()
-    edits = [guard.edit for guard in guards.find(source, "python")]
+    edits = [guard.edit for guard in guards.find(source, "a.py")]
     switched = compile(shortcut.rewrite(source, list(enumerate(edits)), b"probe"), "", "exec")
     mutants = [compile(edit.applied(source), "", "exec") for edit in edits]
     for values in [(n & 1, n >> 1 & 1, n >> 2) for n in range(12)]:

@@ -199,6 +199,23 @@ def test_a_mutant_that_does_not_build_is_not_killed(project):
     assert codes(project.gate("m")) == ["gate/empty"]
 
 
+def test_a_coverage_threshold_kills_nothing(project):
+    test = f"{PYTEST} -p pytest_cov --cov=limits --cov-fail-under=100"
+    limits(project, test=test, env=QUICK)
+    project.write("limits.py", "def check(n):\n    if n < 0 or n > 9:\n        return False\n")
+    project.write("test_it.py", "import limits\ndef test_it(): limits.check(-1)")
+    project.env = {name: value for name, value in project.env.items() if "COVERAGE" not in name}
+    [finding] = project.gate("m", "--case", "limits.py::check::n < 0 -> false").findings
+    assert "only the coverage threshold failed" in finding.detail
+
+
+def test_a_mutant_that_takes_its_fork_down_gets_a_whole_run(project):
+    limits(project, test=PYTEST, env=QUICK)
+    project.write("limits.py", "import os\ndef check(n):\n  if n: return False\n  os._exit(1)")
+    project.write("test_it.py", "import limits\ndef test_it(): limits.check(1)")
+    assert project.gate("m").notes == ("1 mutant: 1 killed",)
+
+
 def test_a_mutant_that_hangs_is_killed(project):
     limits(project, test=f"{PYTHON} suite.py || sleep 100", case_timeout="1s")
     project.write("limits.py", "def check(n):\n    if n: raise ValueError\n")

@@ -56,7 +56,7 @@ def _forked(tests: Sequence[pytest.Item], probe: Any, mutant: int, limit: float)
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
-            probe.active, os.environ["GATEWRIGHT_MUTANT"] = mutant, str(mutant)
+            probe.switch(mutant)
             os.write(writer, b"%d" % _first_failure(tests))
         finally:
             os._exit(0)

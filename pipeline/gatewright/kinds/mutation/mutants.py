@@ -51,10 +51,10 @@ class Mutant:
 def discover(context: Context, only_changed: bool = False) -> Iterator[Mutant]:
     changed = changes.changed_lines(context.root, context.merge_base()) if only_changed else None
     for file in _files(context, "files"):
-        path, language = context.show(file), syntax.language_of(file.name)
-        if language and not file.is_symlink() and (changed is None or path in changed):
+        path = context.show(file)
+        if not file.is_symlink() and (changed is None or path in changed):
             source = context.read_bytes(file, MAX_SOURCE)
-            for guard in guards.find(source, language, context.task.settings["errors"]):
+            for guard in guards.find(source, path, context.task.settings["errors"]):
                 if changed is None or not changed[path].isdisjoint(guard.lines):
                     where = Location(path, guard.line)
                     yield Mutant(f"{path}::{guard.name}", where, (path,), source, guard)

@@ -12,8 +12,11 @@ from types import ModuleType
 
 MAX_TESTS = 1000  # remembered for one guard
 LOG = os.path.join(os.path.dirname(__file__), "log")
+SWITCH = os.path.join(os.path.dirname(__file__), "switch")
 
-active = int(environ.get("GATEWRIGHT_MUTANT", "-1"))  # the guard that is switched off
+# The guard that is switched off. A file says which, since a test may clear a child's environment.
+with open(SWITCH) as _file:
+    active = int(_file.read())
 _reached: set[int] = set()
 _decided: dict[int, set[str]] = {}
 
@@ -27,6 +30,13 @@ def load() -> ModuleType:
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return sys.modules.setdefault("gatewright_probe", module)
+
+
+def switch(number: int) -> None:
+    global active
+    active = number
+    with open(SWITCH, "w") as file:
+        file.write(str(number))
 
 
 def log(what: str, number: int, test: str = "") -> None:

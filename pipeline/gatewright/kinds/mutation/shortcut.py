@@ -88,6 +88,7 @@ def _probed(suite: Suite, mutants: Sequence[Mutant]) -> Iterator[Path]:
         for name, ours in _GUESTS.items():
             (folder / name).symlink_to(Path(__file__).with_name(ours))
         (folder / "log").touch()
+        (folder / "switch").write_text("-1")
         # Found without the environment, which a test may clear for a process that it starts.
         probe = (
             "(__import__('sys').modules.get('gatewright_probe') or __import__('runpy')"

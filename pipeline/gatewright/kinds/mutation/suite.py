@@ -17,6 +17,12 @@ from gatewright.workspace.processes import Completed
 
 # `cargo test` and `tsc && node --test` build and test in one command, with one exit status.
 _COMPILER_SAYS = re.compile(rb"could not compile `|\bTS\d{4,5}(?:\x1b\[0m)?: ")
+# A removed guard leaves its `raise` uncovered, so a coverage floor would kill every mutant.
+_FLOOR_SAYS = re.compile(
+    rb"Coverage failure: total|FAIL Required test coverage|coverage threshold for"
+    rb"|Coverage for .{1,40} does not meet"
+)
+_TESTS_SAY = re.compile(rb"[1-9]\d* (failed|failing|errors?)\b|\bFAILED\b|\bfail [1-9]")
 
 
 class Fate(Enum):
@@ -84,6 +90,8 @@ def _judge(mutant: Mutant, run: Run, control: Completed) -> Result:
     said = run.done.stdout + run.done.stderr
     if run.done.ok:
         return Result(Fate.SURVIVED)
+    if _FLOOR_SAYS.search(said) and not _TESTS_SAY.search(said):
+        return Result(Fate.SURVIVED, "only the coverage threshold failed")
     # Some suites print a compiler's errors when they pass.
     usual = len(_COMPILER_SAYS.findall(control.stdout + control.stderr))
     if not run.built or len(_COMPILER_SAYS.findall(said)) > usual:

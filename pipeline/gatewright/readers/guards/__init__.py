@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.readers import syntax
 from gatewright.readers.guards import python, rust, typescript
-from gatewright.readers.guards.conditions import Edit, Scope
+from gatewright.readers.guards.conditions import MAX_DEPTH, Edit, Scope, TooDeep
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -31,16 +32,22 @@ class Guard(NamedTuple):
     edit: Edit
 
 
-def find(source: bytes, language: str, errors: Sequence[str] = ()) -> list[Guard]:
+def find(source: bytes, path: str, errors: Sequence[str] = ()) -> list[Guard]:
     """In the order written. `errors` are more ways for a statement that rejects to begin."""
+    if not (language := syntax.language_of(path)):
+        return []
     dialect = _DIALECTS[language]
     rejects = re.compile(b"|".join([dialect.rejects, *(re.escape(e.encode()) for e in errors)]))
     found: dict[tuple[int, int, bytes], tuple[str, range, Edit]] = {}
     top = syntax.parse(source, language).root_node
-    for node, scope in _walk(Scope(top, "", dialect, rejects)):
-        for edit in dialect.edits[node.type](node, scope):
-            lines = range(node.start_point.row + 1, node.end_point.row + 2)
-            found.setdefault((edit.start, -edit.end, edit.text), (scope.name, lines, edit))
+    try:
+        for node, scope in _walk(Scope(top, "", dialect, rejects)):
+            for edit in dialect.edits[node.type](node, scope):
+                lines = range(node.start_point.row + 1, node.end_point.row + 2)
+                found.setdefault((edit.start, -edit.end, edit.text), (scope.name, lines, edit))
+    except TooDeep as error:
+        message = f"this condition is nested over {MAX_DEPTH} deep"
+        raise Refusal(Finding("input/too-deep", message, Location(path, *error.args))) from None
     guards, seen, line, counted = [], dict[str, int](), 1, 0
     for _, (scope_name, lines, edit) in sorted(found.items(), key=lambda item: item[0][:2]):
         words = " ".join(edit.subject.decode(errors="replace").split())

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+MAX_DEPTH = 40  # of one condition: each level repeats the text of those inside it
+
 _BLOCKS = ("block", "statement_block", "else_clause")
 _LITERALS = ("true", "false", "boolean_literal")
 _NEUTRAL = {b"and": True, b"&&": True, b"&": True, b"or": False, b"||": False, b"|": False}
@@ -21,6 +23,10 @@ _BINDINGS = {
     "let_declaration": ("pattern", "value"),
     "variable_declarator": ("name", "value"),
 }
+
+
+class TooDeep(Exception):
+    """Its argument is the line."""
 
 
 class Edit(NamedTuple):
@@ -157,25 +163,27 @@ def fix(node: "Node", answer: bool, scope: Scope, enclosed: bool = False) -> Ite
 
 def operands(condition: "Node", scope: Scope) -> Iterator[Edit]:
     """Takes out each operand, at every depth and behind every local name."""
-    stack: list[Node | Edit] = [condition]
+    stack: list[tuple[Node | Edit, int]] = [(condition, 0)]
     while stack:
-        if isinstance(node := stack.pop(), Edit):
+        node, depth = stack.pop()
+        if isinstance(node, Edit):
             yield node
+        elif depth > MAX_DEPTH:
+            raise TooDeep(node.start_point.row + 1)
         elif (answer := neutral(node := bare(node))) is not None:
             for operand in _flattened(node):
                 yield from fix(operand, answer, scope, enclosed=True)
-                stack.append(operand)
-        elif _negates(node):
-            stack += parts(node)
+                stack.append((operand, depth + 1))
         elif node.type == "identifier":
             for binding in scope.unread.pop(text(node), ()):
                 value = field(binding, _BINDINGS[binding.type][1])
                 answer = _NEUTRAL.get(text(field(binding, "operator"))[:-1])
                 if value and is_test(value):
                     yield from fix(value, answer, scope) if answer is not None else ()
-                    stack.append(value)
+                    stack.append((value, 0))
         else:
-            stack += scope.dialect.inside(node)
+            inner = parts(node) if _negates(node) else scope.dialect.inside(node)
+            stack += [(each, depth + 1) for each in inner]
 
 
 def removed(condition: "Node", answer: bool, scope: Scope) -> Iterator[Edit]:
