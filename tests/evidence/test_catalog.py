@@ -117,3 +117,19 @@ def test_a_companion_named_after_its_file(project):
     project.write({"d/a.csv": "x", "d/a.csv.license": "x", "d/a.md": "x", "all.md": "[a](d/a.md)"})
     assert codes(gate(project, files="d/*.csv*", companion="$NAME.license")) == []
     assert codes(gate(project, files="d/*.csv", companion="$STEM.md", index="./all.md")) == []
+
+
+@pytest.mark.parametrize(
+    ("link", "wanted"),
+    [
+        ("../../../outside.md", []),
+        ("helpers/README.md", []),
+        ("old/notes.md", []),
+        ("gone.md", ["catalog/stale"]),
+    ],
+)
+def test_an_index_may_link_to_other_things_that_exist(project, link, wanted):
+    names = ("one/test.ts", "one/README.md", "helpers/README.md", "old/notes.md")
+    project.write({f"t/{name}": "x" for name in names} | {"t/README.md": f"[a](one) [b]({link})"})
+    files = ["t/*/test.ts", "!t/helpers"]
+    assert codes(gate(project, files=files, companion="README.md", index="README.md")) == wanted

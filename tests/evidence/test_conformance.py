@@ -260,3 +260,27 @@ def test_the_gates_own_matrix_shares_one_ledger(suite):
     suite.accept("tck:node")
     assert features(suite)["Merge"]["scenarios"]["three"] == {"node": "pass", "others": "fail"}
     assert short(suite.gate("tck:node")) == short(suite.gate("tck:bun")) == []
+
+
+def test_a_tag_excuses_a_scenario_only_while_it_does_not_run(project):
+    project.write("a.feature", "Feature: F\nScenario: a\n@wip\nScenario: b\nScenario: a")
+    ran = [("F::a", "pass"), ("F::a", "pass")]
+    for status, bare, tagged in [
+        (None, ["never-ran"], []),
+        ("skip", ["not-passing"], []),
+        ("pass", [], ["stale"]),
+    ]:
+        report(project, [*ran, ("F::b", status)])
+        assert short(gate(project, ledger=None, gherkin="a.feature")) == bare
+        assert (
+            short(gate(project, ledger=None, gherkin="a.feature", skip_tags={"wip": "x"})) == tagged
+        )
+
+
+def test_a_feature_that_is_gone_is_reported_once_a_scenario(suite):
+    report(suite, AS_RECORDED | {"Match::one": None})
+    assert [f.message for f in suite.gate("tck").findings] == ["Match::one no longer runs"]
+
+
+def test_a_gate_with_no_source_of_results_fails(suite):
+    assert short(gate(suite, **{"from": None})) == ["no-report"]

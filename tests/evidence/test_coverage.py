@@ -280,6 +280,7 @@ def test_a_changed_file_that_the_report_lacks_does_not_score_100(project):
         "other/__init__.py": "import a",
         "src/b.rs": "impl A { fn f() {} }",
         "src/b.tsx": "export const a = 1",
+        "src/b.js": "run()",
         "src/b.c": "int a;",
     }
     without = {
@@ -295,3 +296,9 @@ def test_a_changed_file_that_the_report_lacks_does_not_score_100(project):
     assert {f.location.path: f.code for f in findings} == dict.fromkeys(
         with_code, "coverage/unknown-file"
     )
+
+
+def test_settings_and_sources_that_are_unusual_but_sound(project):
+    project.write({"p/a/a.py": b"a\rb\rc\r", "p/a/b.py": "a\n", "out/skip": "junk"})
+    project.write("out/r", record("p/a/a.py", 1, 1, 1) + record("p/a/b.py", 1, 1))
+    assert codes(gate(project, ["out/*", "!out/skip"], parts="p/*", part_floor=100)) == []

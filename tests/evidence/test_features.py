@@ -160,6 +160,13 @@ def test_what_a_built_library_links(project):
         assert codes(gate(project, artifacts=[artifact])) == wanted
 
 
+def test_a_wheel_past_the_limit_is_refused_before_it_is_unpacked(project, monkeypatch):
+    monkeypatch.setattr(linkage, "MAX_BYTES", 5000)
+    with zipfile.ZipFile(project.root / "x.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+        wheel.writestr("x.so", bytes(5001))
+    assert codes(gate(project, artifacts=[{"path": "x.whl", "links": "c"}])) == ["input/too-large"]
+
+
 def test_mach_o_thin_and_universal():
     name = b"/Library/Frameworks/Python.framework/Python\0"
     other = struct.pack("<II16x", 0x1B, 24)

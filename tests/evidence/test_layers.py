@@ -215,3 +215,9 @@ def test_routes_are_real_and_the_first_is_shortest(seed):
     for route in found:
         assert set(route) <= every
         assert ["a", *(e.target for e in route)] == [*(e.source for e in route), "h"]
+
+
+def test_one_members_exception_does_not_hide_another_on_the_same_path(project):
+    crates(project, a="mid", b="mid", mid="z", z="")
+    [finding] = gate(project, forbid=pair(["a", "b"], to="z"), allow=pair("a", to="z")).findings
+    assert finding.message.startswith("b must not depend on z")

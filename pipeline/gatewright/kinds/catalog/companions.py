@@ -84,8 +84,7 @@ def _is_orphan(
 ) -> bool:
     """Whether it stands where the group's companions do, for a file that `files` would match."""
     companion, model = map(PurePosixPath, next(iter(members.items())))
-    beside = (companion.parent, companion.parent.parent)
-    if target.parent != beside[0] and target.parent.parent != beside[1]:
+    if target.parent.parent != companion.parent.parent:
         return False
     names = (model.name, target.stem, target.stem + model.suffix)
     wanted = context.matcher(settings["files"])

@@ -27,6 +27,9 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
         if key not in run.results:
             hint = "check the runner's paths, tags and filters"
             yield Finding("conformance/never-ran", f"{_name(key)} never ran", where, hint)
+    for tag in run.unused_tags:
+        message, where = f"no scenario tagged @{tag} is left out", context.where("skip_tags", tag)
+        yield Finding("conformance/stale", message, where, "remove it")
     for key, results in run.results.items():
         if absent := [runtime for runtime in run.runtimes if runtime not in results]:
             message = f"{_name(key)} ran on {', '.join(results)} and not on {', '.join(absent)}"

@@ -29,7 +29,8 @@ class Run(NamedTuple):
     results: dict[Key, dict[str, Result]]  # by runtime, which is "" without a matrix
     runtimes: list[str]
     whole: bool  # false in one cell of the gate's own matrix, which sees no other runtime
-    scenarios: dict[Key, Location]  # those in the Gherkin files
+    scenarios: dict[Key, Location]  # those in the Gherkin files that must run
+    unused_tags: list[str]  # those in `skip_tags` that excuse nothing
 
 
 def gather(settings: Settings, context: Context) -> Run:
@@ -52,7 +53,14 @@ def gather(settings: Settings, context: Context) -> Run:
             for runtime in [own] if own else runtimes:
                 if runtime not in known or _RANK[case.status] > _RANK[known[runtime].case.status]:
                     known[runtime] = Result(_WORDS[case.status], case, context.root / task.dir)
-    return Run(results, runtimes, not _runtime(settings, context.task), corpus.places)
+    unused = dict(settings["skip_tags"])
+    for key, tags in corpus.tags.items():
+        excuses = [tag for tag in tags if tag.removeprefix("@") in settings["skip_tags"]]
+        if excuses and all(result.status == SKIP for result in results.get(key, {}).values()):
+            del corpus.places[key]
+            results.pop(key, None)
+            unused = {tag: why for tag, why in unused.items() if f"@{tag}" not in excuses}
+    return Run(results, runtimes, not _runtime(settings, context.task), corpus.places, list(unused))
 
 
 def _runtime(settings: Settings, task: Task) -> str:

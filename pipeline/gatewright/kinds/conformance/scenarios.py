@@ -28,12 +28,13 @@ class Corpus:
             raise Refusal(Finding("conformance/no-scenarios", message, where, "mend the glob"))
         uses = Counter(found[0].feature for found in files.values() if found)
         self.places: dict[Key, Location] = {}
+        self.tags: dict[Key, tuple[str, ...]] = {}
         self.aliases: dict[Hashable, list[Key]] = {}
         for path, found in files.items():
             for scenario in found:
                 name = scenario.feature
                 key = (name if name and uses[name] == 1 else path, scenario.id[len(path) + 2 :])
-                self.places[key] = Location(path, scenario.line)
+                self.places[key], self.tags[key] = Location(path, scenario.line), scenario.tags
                 for alias in set(_aliases(path, scenario)):
                     self.aliases.setdefault(alias, []).append(key)
 

@@ -1,6 +1,6 @@
 """The rules on edges: down only, outside packages in their layers, and forbidden pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gatewright.kinds import edges
@@ -39,13 +39,11 @@ class Rules:
                 yield self.stale("this exception is no longer needed", "remove it", "allow", index)
 
     def downward(self) -> Iterator[Check]:
-        for node, level in self.levels.items():
-            if level == EXEMPT:
-                continue
+        for starts in self.alike(node for node, level in self.levels.items() if level != EXEMPT):
+            source, level = self.member(starts[0]), self.levels[starts[0]]
             # What has no layer is looked through, so that it cannot hide an edge.
-            for route in edges.routes(self.graph, [node], self.levels.__contains__):
-                source, target = self.member(node), self.member(route[-1].target)
-                below = self.levels[route[-1].target]
+            for route in edges.routes(self.graph, starts, self.levels.__contains__):
+                target, below = self.member(route[-1].target), self.levels[route[-1].target]
                 if source == target:
                     continue
                 if below > level or (below == DEV_ONLY and (route[0].dev or level == DEV_ONLY)):
@@ -84,18 +82,22 @@ class Rules:
         sources = self.nodes(entry["from"], "forbid", index)
         targets = self.targets(entry, "forbid", index)
         yield Passed(bool(sources))
-        # A member that is on both sides may use itself, so each is followed on its own.
-        groups: dict[str, list[str]] = {}
-        for node in sorted(sources):
-            groups.setdefault(self.member(node) if node in targets else "", []).append(node)
-        for starts in groups.values():
-            goals = targets.difference(starts)
+        for starts in self.alike(sources):
+            goals = targets.difference(starts)  # a member that is on both sides may use itself
             for route in edges.routes(
                 self.graph, starts, goals.__contains__, lambda _: not entry["direct"]
             ):
                 source, target = self.member(route[0].source), self.member(route[-1].target)
                 message = f"{source} must not depend on {target}: {entry['reason']}"
                 yield self.broken("forbidden", route, message, "cut one step of this path")
+
+    def alike(self, nodes: Iterable[str]) -> Iterable[list[str]]:
+        """Nodes that one search can serve: a path from one is as good or bad as from another."""
+        groups: dict[tuple[object, ...], list[str]] = {}
+        for node in sorted(nodes):
+            excused = (node in sources for sources, _ in self.allowed)
+            groups.setdefault((self.member(node), *excused), []).append(node)
+        return groups.values()
 
     def broken(self, code: str, route: Route, message: str, hint: str) -> Check:
         for index, (sources, targets) in enumerate(self.allowed):
