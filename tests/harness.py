@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,9 +18,15 @@ from gatewright.kinds import host
 from gatewright.kinds.context import Context
 from gatewright.manifest.load import load
 from gatewright.model.checks import Verdict
+from gatewright.workspace.observe import seccomp
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
+
+# In CI these run regardless, and so fail where nothing can be observed.
+needs_observation = pytest.mark.skipif(
+    not (os.environ.get("CI") or seccomp.available()), reason="this system cannot observe tasks"
+)
 
 
 def require(*programs):
@@ -55,6 +62,7 @@ class Result:
         return self.record["tasks"][name]
 
     def having(self, *statuses):
+        assert self.code != 3, self.out  # or "nothing ran" would hold for the wrong reason
         tasks = self.record["tasks"].items()
         return sorted(n for n, t in tasks if t["status"] in statuses and not t.get("group"))
 
@@ -70,7 +78,8 @@ class Project:
         self.root.mkdir(parents=True, exist_ok=True)
         home = self.box / "home"
         home.mkdir(exist_ok=True)
-        kept = ("LANG", "SSL_", "COVERAGE_", "PYENV_", "RUSTUP_", "CARGO_HOME")
+        kept = ("LANG", "SSL_", "COVERAGE_", "PYENV_", "RUSTUP_", "CARGO_HOME", "PYTHONPATH")
+        kept += ("PYTEST_CURRENT_TEST",)
         self.env = {k: v for k, v in os.environ.items() if k.startswith(kept)}
         self.env.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
         self.env.setdefault("CARGO_HOME", str(Path.home() / ".cargo"))
@@ -143,7 +152,7 @@ class Project:
 
     def finish(self, process):
         out, _ = process.communicate(timeout=300)
-        assert "Traceback (most recent call last)" not in out or "gatewright/" not in out, out
+        assert not re.search(r'File ".*/gatewright/[\w/]+\.py", line', out), out
         file = self.root / ".gatewright/run.json"
         record = json.loads(file.read_text()) if file.exists() else None
         return Result(process.returncode, out, record)

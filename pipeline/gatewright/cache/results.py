@@ -71,6 +71,11 @@ def save(store: Store, shape: Shape, result: Result) -> None:
     key = result.fingerprint.key
     # The key leads the record so that pruning keeps the shapes for as long as the result.
     store.put(result.fingerprint.digest, canonical([key, *result]), result.blobs)
+    promote(store, key, shape)
+
+
+def promote(store: Store, key: str, shape: Shape) -> None:
+    """Make this the first shape to try."""
     line, lines = canonical(shape), (store.get(key) or b"").splitlines()
     if lines[:1] != [line]:
         kept = [line, *(other for other in lines if other != line)][:MAX_SHAPES]

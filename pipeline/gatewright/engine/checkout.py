@@ -12,7 +12,7 @@ from typing import Any
 from gatewright import __version__
 from gatewright.manifest.load import Manifest
 from gatewright.model.task import STATE
-from gatewright.workspace import files, git, globs
+from gatewright.workspace import byproducts, files, git, globs
 from gatewright.workspace.digests import Files
 from gatewright.workspace.places import Places
 
@@ -40,6 +40,9 @@ class Checkout:
         self.files.may_hide = self._candidates
         for task in self.tasks.values():
             self._may_hide(globs.split(glob)[0] for glob in task.outputs if glob[0] != "!")
+        for folder in {task.dir for task in self.tasks.values()}:
+            names = self._candidates.setdefault("." if folder == "." else f"./{folder}", set())
+            names.update(byproducts.REPORT_FOLDERS)
         for products in self.products.values():
             self._may_hide(products)
         if manifest.readme:

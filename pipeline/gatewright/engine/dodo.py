@@ -76,7 +76,7 @@ class Dodo:
                 locks=("dodo.py",),  # they share doit's database and the process's streams
                 manual=not chosen or bool((task.meta or {}).get("manual")),
                 description=task.doc or "",
-                in_dodo=True,
+                in_dodo=not task.has_subtask or bool(task.actions),  # else it is only a group
             )
 
         return {name: node(task) for name, task in self.tasks.items()}
@@ -91,7 +91,7 @@ class Dodo:
             while stack:
                 own = self.tasks[stack.pop()]
                 for other in self._expand(
-                    tasks, name, [*own.setup_tasks, *own.calc_dep, *own.task_dep]
+                    tasks, name, [*own.setup_tasks, *own.calc_dep, *own.task_dep, *own.wild_dep]
                 ):
                     if other not in self.tasks:
                         needs.append(other)

@@ -12,6 +12,7 @@ from gatewright.cache.outputs import capture
 from gatewright.cache.results import Output, Result, Shape, Unusable
 from gatewright.engine import jobs, judging, keys, observed, outputs
 from gatewright.engine.effects import Effects, Snapshot, moved
+from gatewright.engine.explain import latest_key
 from gatewright.engine.pool import Pool
 from gatewright.engine.reuse import Finder, unobservable
 from gatewright.engine.unobserved import Sweeper
@@ -185,7 +186,9 @@ class Execution:
         known = checkout.products.get(task.name, {}).items()
         kept = {path: state for path, state in known if os.path.lexists(f"{self.root}/{path}")}
         checkout.learn_products(task.name, kept | {p: state for p, state in left.items() if state})
-        shape = Shape(effects.shape.files, effects.shape.also + [keys.CHECKOUT] * made.embeds_root)
+        asked_base = bool(task.kind) and os.path.exists(jobs.scratch(self.root, task.name, "base"))
+        also = effects.shape.also + [keys.CHECKOUT] * made.embeds_root + [keys.BASE] * asked_base
+        shape = Shape(effects.shape.files, also)
         found = effects.found | self.keys.upstream(task) | self.keys.extras(shape.also)
         if started.inputs:
             found[keys.INPUTS] = (inputs := started.inputs).digest
@@ -213,9 +216,11 @@ class Execution:
     def _save(self, task: Task, shape: Shape, result: Result) -> str:
         try:
             results.save(self.finder.store, shape, result)
+            digest = result.fingerprint.digest
+            self.finder.local.put(latest_key(result.fingerprint), digest.encode(), {})
         except OSError as error:
             return f"the cache failed: {error.strerror or error}"
-        if digest := result.found.get(keys.TREE):
+        if digest := result.found.get(keys.TREE, ""):
             take = lambda: Snapshot.take(self.checkout.files, self.keys.tree.everything(task))  # noqa: E731
             self._summarise(take, digest, Outcome("passed"))
         return ""
@@ -231,13 +236,21 @@ class Execution:
         self.pool.close()
         for name, started in self.running.items():
             self.checkout.made[name] = outputs.existing(self.root, started.task)
+            seconds, log = (
+                time.monotonic() - self.began - started.at,
+                outputs.log_path(started.task),
+            )
+            details: dict[str, Any] = {"start": round(started.at, 3), "seconds": round(seconds, 3)}
+            details |= {"log": log} if os.path.exists(f"{self.root}/{log}") else {}
+            self.outcomes[name] = Outcome("cancelled", "it was ended as it ran", details)
         if self.sweeper.pending:
             self.sweeper.sweep()
 
 
 def _obstacle(task: Task, effects: Effects) -> str:
     if effects.changed:
-        return f"{effects.changed[0]} changed while it ran"
+        nearest = min(effects.changed, key=lambda path: path[0] in "/~")
+        return f"{nearest} changed while it ran"
     if effects.doubt and not task.cache:
         return f"{effects.doubt}; `cache: true` reuses it all the same"
     return ""

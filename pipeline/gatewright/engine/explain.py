@@ -13,11 +13,19 @@ from gatewright.model.task import Task
 from gatewright.workspace.digests import Files, Selection, names_in
 from gatewright.workspace.places import show
 
-_EXTRAS = (keys.CHECKOUT, keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS)
+_EXTRAS = (keys.BASE, keys.CHECKOUT, keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS)
+
+
+def latest_key(fingerprint: Fingerprint) -> str:
+    """Of the local record that names the newest result with the same declared parts."""
+    return fingerprint.key[:32]
 
 
 def explain(keyer: keys.Keys, local: LocalStore, task: Task) -> str:
-    digest, why_not = keyer.checkout.last.get(task.name, ("", "it has no result yet"))
+    digest, why_not = keyer.checkout.last.get(task.name, ("", ""))
+    if not (digest or why_not):  # a new clone can still be told from the last one
+        digest = (local.get(latest_key(Fingerprint(keyer.declared(task), {}))) or b"").decode()
+        why_not = "it has no result yet"
     if not digest:
         return why_not
     if not (result := results.load(local, digest)):

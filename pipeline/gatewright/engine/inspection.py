@@ -69,7 +69,10 @@ class _Mixin:
             own = loader.load_tasks(self, args)
             if not own:
                 self.dep_manager = Dependency(_NoDatabase, "")
-            declared = [_Declared(self, t) for t in self.checkout.tasks.values() if not t.in_dodo]
+            theirs = self.dodo.tasks.keys() | {task.name for task in own}
+            declared = [
+                _Declared(self, t) for n, t in self.checkout.tasks.items() if n not in theirs
+            ]
             self.loader = SimpleNamespace(
                 setup=lambda params: None,
                 load_doit_config=loader.load_doit_config,

@@ -49,6 +49,7 @@ def _gate(keys: Keys, task: Task, cache: str) -> list[str]:
         "base": keys.flags.base,
         "jobs": keys.flags.jobs,
         "progress": scratch(root, task.name, "progress"),
+        "asked_base": scratch(root, task.name, "base"),
         "verdict": scratch(root, task.name, "verdict"),
     }
     with open(path := scratch(root, task.name, "request"), "w") as file:

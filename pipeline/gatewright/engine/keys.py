@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 READS, INPUTS, TREE = "what it read", "its inputs", "the work tree"
 PROGRAMS, CHECKOUT = "the programs on PATH", "the checkout's path"
 GIT_HEAD, GIT_INDEX, GIT_REFS = "git's HEAD", "git's index", "git's refs"
-NEEDS = "the result of "
+BASE, NEEDS = "the base", "the result of "
 
 _GIT_QUESTIONS = {
     GIT_HEAD: ("rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD"),
@@ -55,7 +55,9 @@ class Keys:
     def secrets(self) -> list[str]:
         """Every task's, because one task may print what another wrote down."""
         patterns = [name for task in self.checkout.tasks.values() for name in task.secrets]
-        return masking.forms(self.outer[name] for name in environment.select(self.outer, patterns))
+        names = environment.select(self.outer, [*patterns, "GATEWRIGHT_REMOTE_TOKEN"])
+        login = self.outer.get("GATEWRIGHT_REMOTE", "").partition("//")[2].rpartition("@")[0]
+        return masking.forms([login.partition(":")[2], *(self.outer[name] for name in names)])
 
     def args(self, task: Task) -> tuple[str, ...]:
         return self.flags.args if task.name in self.plan.addressed else ()
@@ -79,7 +81,6 @@ class Keys:
             parts["its arguments"] = short("\0".join(args))
         if task.kind:
             parts["gatewright's Python"] = self._portable(sys.executable)
-            parts["the base"] = self.flags.base or ""
         return parts
 
     def selections(self, task: Task, shape: Shape) -> dict[str, Selection]:
@@ -113,7 +114,10 @@ class Keys:
         return parts
 
     def extras(self, names: Iterable[str]) -> dict[str, str]:
-        return {n: short(self.checkout.root) if n == CHECKOUT else self._ask_git(n) for n in names}
+        plain = {CHECKOUT: self.checkout.root, BASE: self.flags.base or ""}
+        return {
+            name: short(plain[name]) if name in plain else self._ask_git(name) for name in names
+        }
 
     def _ask_git(self, part: str) -> str:
         if part not in self._git and part in _GIT_QUESTIONS:

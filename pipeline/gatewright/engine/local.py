@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gatewright.cache.store import LocalStore, Store
+from gatewright.cache.store import LocalStore
 from gatewright.engine.keys import Keys
-from gatewright.engine.reuse import Finder
+from gatewright.engine.reuse import Finder, is_cached
 from gatewright.manifest import graph
 from gatewright.model.outcome import ACCEPTED, Outcome
 from gatewright.model.task import Task
@@ -24,12 +24,16 @@ class Local:
         self.keys, self.outcomes, self.began, self.dodo = keys, outcomes, began, dodo
         self.slots = keys.flags.jobs
         self.local = LocalStore(touch=not keys.flags.dry_run)
-        self.store: Store = self.local
+        self.shared = None
+        if os.environ.get("GATEWRIGHT_REMOTE"):
+            from gatewright.cache.remote import connect
+
+            self.shared = connect(self.local, os.environ)
         self.warnings: list[str] = []
-        self.finder = Finder(keys, self.local, self.store)
+        self.finder = Finder(keys, self.local, self.shared)
         self.before_first_start: Callable[[], None] = lambda: None
         tasks = map(keys.checkout.tasks.__getitem__, keys.plan.order)
-        self.finder.prepare([t for t in tasks if (t.steps or t.kind) and t.cache is not False])
+        self.finder.prepare(list(filter(is_cached, tasks)))
 
     @cached_property
     def execution(self) -> "Execution":
@@ -83,6 +87,9 @@ class Local:
             self.warnings += self.dodo_runner.tear_down()
         if self.executing:
             self.execution.close()
+        if self.shared:
+            self.shared.close()
+            self.warnings += self.shared.warnings
 
 
 def forecast(executor: Local) -> Mapping[str, str]:
@@ -94,7 +101,7 @@ def forecast(executor: Local) -> Mapping[str, str]:
             continue
         answer = executor.reuse(task)
         upstream = [n for n in graph.leaves(tasks, task.needs + task.sources) if n in reasons]
-        if upstream and not (isinstance(answer, str) and not answer.startswith("the result of")):
+        if upstream:
             reasons[task.name] = f"it depends on {upstream[0]}, which would run"
         elif isinstance(answer, str):
             reasons[task.name] = answer

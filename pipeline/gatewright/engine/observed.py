@@ -4,7 +4,7 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -34,17 +34,22 @@ class Machine:
         self.areas = Areas(checkout.root)
         tools = [os.path.dirname(p.rstrip("/")) for p in os.get_exec_path() if os.path.isabs(p)]
         tools += [sys.prefix, sys.base_prefix, os.path.dirname(gatewright.__path__[0])]
-        installed = map(os.path.realpath, [*_SYSTEM.split(), *tools, *os.get_exec_path()])
+        installed = [*_SYSTEM.split(), *map(os.path.realpath, [*tools, *os.get_exec_path()])]
         self.installed = tuple(f"{p}/" for p in installed if not within(checkout.root, p))
         self.installed += (f"{self.places.home}/.",)
 
-    def names(self, folder: str) -> list[str]:
-        """A folder that is not the machine's may have been reached from the checkout, as `../lib`,
-        or by its own path. Which is unknown, so another checkout must agree on both."""
-        name = self.places.name(folder or "/")
-        if name[0] == "." or not folder or f"{folder}/".startswith(self.installed):
-            return [name]
-        return [name, os.path.relpath(folder, self.checkout.root)]
+    def neighbours(self, folder: str, names: Iterable[str]) -> list[str]:
+        """Those that are not the machine's own. They may have been reached from the checkout, as
+        `../lib` is, or by their own path. Which is unknown, so another checkout must agree on both.
+        """
+        if within(folder, self.checkout.root) or f"{folder}/".startswith(self.installed):
+            return []
+        paths = {name: f"{folder}/{name}/".replace("/./", "/") for name in names}
+        return [
+            name
+            for name, path in paths.items()
+            if not any(path.startswith(place) or place.startswith(path) for place in self.installed)
+        ]
 
 
 class Sorter:
@@ -80,10 +85,12 @@ class Sorter:
         listed = {f: rule for f in self.trace["listings"] if (rule := self.listing(f)) is not None}
         selection, origins = self.above(), {}
         for folder in chosen.keys() | listed.keys():
-            spec = "\0".join(["."] * (folder in listed) + sorted(chosen.get(folder, ())))
-            aliases = self.git_name(folder) or self.machine.names(folder)
-            selection |= dict.fromkeys(aliases, spec + listed.get(folder, ""))
-            origins[aliases[0]] = folder
+            entries = ["."] * (folder in listed) + sorted(chosen.get(folder, ()))
+            name = self.git_name(folder) or self.machine.places.name(folder or "/")
+            selection[name], origins[name] = "\0".join(entries) + listed.get(folder, ""), folder
+            if name[0] != "g" and (near := self.machine.neighbours(folder, entries)):
+                relative = os.path.relpath(folder or "/", self.root)
+                selection[relative] = "\0".join(near) + listed.get(folder, "")
         selection = dict(sorted(selection.items()))
         self.snapshot = Snapshot.take(self.files, selection)
         for name, folder in origins.items():
@@ -103,13 +110,22 @@ class Sorter:
         return path[len(self.root) + 1 :] if path.startswith(self.root + "/") else None
 
     def passed_over(self, folder: str) -> bool:
-        """A tool's cache, or a folder that the task itself put in place."""
-        moved_in = any(within(folder, top) for top in self.trace["moved_in"] if top in self.own)
-        return moved_in or self.machine.areas[folder] is Area.CACHE
+        """A tool's cache, or a folder that the task moved into place, or made and removed."""
+        above = folder
+        while above:
+            if above in self.own and self.made_whole(above):
+                return True
+            above = above.rpartition("/")[0]
+        return self.machine.areas[folder] is Area.CACHE
 
-    def git_name(self, folder: str) -> list[str]:
+    def made_whole(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        new = not self.seen.get(folder, {}).get(name)
+        return path in self.trace["moved_in"] or (new and look(path) is MISSING)
+
+    def git_name(self, folder: str) -> str:
         shared = self.machine.places.git_folders[1]
-        return ["git:" + folder[len(shared) :]] if within(folder, shared) else []
+        return "git:" + folder[len(shared) :] if within(folder, shared) else ""
 
     def inputs_in(self, folder: str) -> set[str]:
         seen = self.seen[folder]
@@ -126,7 +142,8 @@ class Sorter:
             names = {n for n in names if seen[n] not in (0, 1) and not byproducts.is_cargo_note(n)}
         if lead is None:
             return names
-        if folder in self.trace["listings"] and f"./{lead}"[:-1] in self.files.may_hide:
+        may_hide = self.files.may_hide.get(f"./{lead}"[:-1], ())
+        if folder in self.trace["listings"] and not names.isdisjoint(may_hide):
             names -= {name for name in self.files.hidden(f"./{lead}"[:-1]) if seen.get(name) == 1}
         names -= {name for name in names if not seen[name] and self.is_output(lead + name)}
         if self.task.unimportant:
@@ -165,8 +182,7 @@ class Sorter:
         if skipped or self.git_name(folder) or self.machine.areas[folder] is not Area.PLAIN:
             return None
         lead = self.relative(f"{folder}/")
-        gone = folder in self.own and look(folder) is MISSING
-        if gone or self.passed_over(folder) or (lead and self.unimportant(lead)):
+        if self.passed_over(folder) or (lead and self.unimportant(lead)):
             return None
         found = self.trace["listings"][folder]
         own = sorted(
@@ -207,15 +223,27 @@ class Sorter:
             names_in(spec), self.snapshot.stamps[name], states, strict=True
         ):
             if entry == ".":
-                found = self.trace["listings"][folder]
-                # What has gone since may have been a cache, or another task's passing file.
-                same = self.files.listing(name, spec, found) == state
+                listed = self.files.listing(name, spec, self.trace["listings"][folder])
+                same = listed == state or self.only_ignored_came(folder, listed, state)
+                states[0] = listed
+                self.snapshot.folders[name] = spec, self.files.join(name, spec, states), states
             else:
                 # A new cache counts as absent, and writing the same bytes changes nothing.
                 before = self.edited.get(f"{folder}/{entry}") if seen[entry] else ""
                 same = seen[entry] == now or before == state or (now == 1 and not state)
             if not same:
                 self.changed.append(show(name, "" if entry == "." else entry))
+
+    def only_ignored_came(self, folder: str, listed: str, now: str) -> bool:
+        """They may be by-products of a task that is still running. If so, the listing as this
+        task saw it will hold again once they are known; if not, it will simply not match."""
+        was, names, lead = (
+            set(listed.split("\0")),
+            set(now.split("\0")),
+            self.relative(f"{folder}/"),
+        )
+        new = {f"{lead}{name}" for name in names - was}
+        return lead is not None and was <= names | {""} and self.checkout.ignored(new) == new
 
     def products(self) -> tuple[dict[str, str], dict[str, str]]:
         paths = set(self.own) | {p for p in self.edited if byproducts.is_note(p.split("/")[-1])}

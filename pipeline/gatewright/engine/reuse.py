@@ -1,7 +1,9 @@
 """Finds a result that still holds, and puts it in place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from gatewright.cache import results
 from gatewright.cache.results import Result, Shape
@@ -12,8 +14,15 @@ from gatewright.model.fingerprint import Fingerprint
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
 
+if TYPE_CHECKING:
+    from gatewright.cache.remote import Shared
+
 FORGOTTEN = "it was forgotten"
 _PRIVILEGED = frozenset(["sudo", "doas", "su", "pkexec"])
+
+
+def is_cached(task: Task) -> bool:
+    return bool(task.steps or task.kind) and task.cache is not False
 
 
 def unobservable(task: Task) -> str:
@@ -29,8 +38,10 @@ def unobservable(task: Task) -> str:
 
 
 class Finder:
-    def __init__(self, keys: Keys, local: LocalStore, store: Store) -> None:
-        self.keys, self.checkout, self.local, self.store = keys, keys.checkout, local, store
+    def __init__(self, keys: Keys, local: LocalStore, shared: "Shared | None") -> None:
+        self.keys, self.checkout, self.local, self.shared = keys, keys.checkout, local, shared
+        self.store: Store = shared or local
+        self._fetched: set[str] = set()
         self._begun: dict[str, tuple[Fingerprint, list[Shape], Iterator[Shape]]] = {}
         # Passes on record for the inputs that a task is about to run with.
         self.matched: dict[str, list[str]] = {}
@@ -49,7 +60,7 @@ class Finder:
     def _begin(self, task: Task) -> tuple[Fingerprint, list[Shape], Iterator[Shape]]:
         if task.name not in self._begun:
             declared = Fingerprint(self.keys.declared(task), {})
-            shapes = results.shapes(self.store, declared.key)
+            shapes = results.shapes(self.local, declared.key)
             self._begun[task.name] = declared, list(islice(shapes, 1)), shapes
         return self._begun[task.name]
 
@@ -57,17 +68,53 @@ class Finder:
         """Results whose fingerprint is the task's present one."""
         declared, first, others = self._begin(task)
         del self._begun[task.name]
-        for shape in chain(first, others):
+        for digest, shape in self._digests(task, declared, chain(first, others)):
+            if result := results.load(self.local, digest):
+                if shape is not first[0] and not self.keys.flags.dry_run:
+                    with suppress(OSError):
+                        results.promote(self.local, declared.key, shape)
+                yield digest, shape, result
+        if self.shared:
+            if task.name not in self._fetched:
+                self._fetch_ready(self.shared)
+            shapes = results.shapes(self.shared, declared.key)
+            for digest, shape in self._digests(task, declared, shapes):
+                if result := results.load(self.shared, digest):
+                    yield digest, shape, result
+
+    def _digests(
+        self, task: Task, declared: Fingerprint, shapes: Iterable[Shape]
+    ) -> Iterator[tuple[str, Shape]]:
+        for shape in shapes:
             # Observation sees reads outside `inputs`, so where it works it has the last word.
             if shape.files is not None or unobservable(task):
-                digest = declared._replace(found=self.keys.found(task, shape)).digest
-                if result := results.load(self.store, digest):
-                    yield digest, shape, result
+                yield declared._replace(found=self.keys.found(task, shape)).digest, shape
+
+    def _fetch_ready(self, shared: "Shared") -> None:
+        """Ask the server about every task that is ready, so that the round trips overlap."""
+        outcomes, tasks = self.keys.outcomes, map(self.checkout.tasks.get, self.keys.plan.order)
+        open_ = [t for t in tasks if t and is_cached(t) and t.name not in outcomes]
+        declared = {t.name: Fingerprint(self.keys.declared(t), {}) for t in open_}
+        if not self._fetched:
+            shared.prefetch(fingerprint.key for fingerprint in declared.values())
+        ready = [t for t in open_ if all(name in outcomes for name in t.waits_for)]
+        ready = [task for task in ready if task.name not in self._fetched]
+        self._fetched.update(task.name for task in ready)
+        digests = [
+            digest
+            for task in ready
+            for shapes in [results.shapes(shared, declared[task.name].key)]
+            for digest, _ in self._digests(task, declared[task.name], shapes)
+        ]
+        shared.prefetch(digests)
+        if not (self.keys.flags.dry_run or self.keys.flags.force):
+            found = filter(None, (results.load(shared, digest) for digest in digests))
+            shared.prefetch_blobs({d: size for result in found for d, size in result.blobs.items()})
 
     def may_hit(self, task: Task) -> bool:
         """Whether a result is on record for the task's own files, whatever it needs has left."""
         earlier = self.checkout.last.get(task.name, ("", ""))[0]
-        if task.cache is False or not self._begin(task)[1]:
+        if task.cache is False or not (self.shared or self._begin(task)[1]):
             return False
         if task.inputs or not unobservable(task) or not (last := results.load(self.local, earlier)):
             return True

@@ -52,7 +52,7 @@ def predict(root: str, flags: Flags, dodo: Dodo) -> tuple[Keys, dict[str, str]]:
     flags = _with_base(root, flags._replace(dry_run=True))
     checkout = Checkout(root, manifest_with(root, dodo, remember=False))
     outcomes: dict[str, Outcome] = {}
-    keys = Keys(checkout, flags, plan.make(checkout.tasks, flags, dodo.default), outcomes)
+    keys = Keys(checkout, flags, _plan(checkout, flags, dodo)[0], outcomes)
     executor = Local(keys, outcomes, 0, dodo)
     try:
         return keys, dict(forecast(executor))
@@ -60,10 +60,21 @@ def predict(root: str, flags: Flags, dodo: Dodo) -> tuple[Keys, dict[str, str]]:
         executor.close()
 
 
+def _plan(checkout: Checkout, flags: Flags, dodo: Dodo) -> tuple[plan.Plan, record.Record]:
+    """What to run, and what the record says of the other shards."""
+    whole = plan.make(checkout.tasks, flags, dodo.default)
+    if not flags.shard:
+        return whole, {}
+    from gatewright.engine.shards import take
+
+    part, shard = take(checkout.tasks, whole, *flags.shard, checkout.root)
+    return part, {"shard": shard}
+
+
 def _dry_run(root: str, flags: Flags, dodo: Dodo) -> int:
     keys, reasons = predict(root, flags, dodo)
     names = [name for name in keys.plan.order if not keys.checkout.tasks[name].is_group]
-    width = min(40, max(map(len, names)))
+    width = min(40, max(map(len, names), default=0))
     verbs = {name: "would run  " if name in reasons else "would reuse" for name in names}
     lines = (f"{verbs[name]}  {name:<{width}}  {reasons.get(name, '')}".rstrip() for name in names)
     with _shield():
@@ -77,14 +88,11 @@ class _Run:
         self.provenance = record.Provenance(root)
         self.root, self.dodo, self.flags = root, dodo, _with_base(root, flags)
         self.checkout = Checkout(root, manifest_with(root, dodo))
-        self.plan = plan.make(self.checkout.tasks, flags, dodo.default)
+        self.plan, shard = _plan(self.checkout, flags, dodo)
+        self.record |= shard
         self.outcomes: dict[str, Outcome] = {}
         self.warnings: list[str] = []
         self.signal = 0
-        if flags.shard:
-            from gatewright.engine.shards import take
-
-            self.plan, self.record["shard"] = take(self.checkout.tasks, self.plan, *flags.shard)
         self.keys = Keys(self.checkout, self.flags, self.plan, self.outcomes)
 
     def to_the_end(self) -> int:

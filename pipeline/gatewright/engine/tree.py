@@ -38,6 +38,7 @@ class Scan:
         self.sources: list[str] = []
         self.incidental: list[str] = []  # tools' notes, and what cargo built
         self.links: list[str] = []
+        self.bare: list[str] = []  # folders with nothing in them that counts
         stack = [("", Area.PLAIN)]
         while stack:
             stack += self._enter(*stack.pop())
@@ -45,7 +46,7 @@ class Scan:
         self.cost = self.ended - began
 
     def _enter(self, lead: str, area: Area) -> list[tuple[str, Area]]:
-        below = []
+        below, earlier = [], len(self.sources)
         with suppress(OSError), os.scandir(f"{self.checkout.root}/{lead}") as entries:
             for entry in entries:
                 if (name := entry.name) == ".git":
@@ -60,7 +61,10 @@ class Scan:
                     self.sources.append(lead + name)
                     if entry.is_symlink():
                         self.links.append(lead + name)
-        return [(path, kind) for path, kind in below if kind is not Area.CACHE]
+        below = [(path, kind) for path, kind in below if kind is not Area.CACHE]
+        if lead and area is Area.PLAIN and not below and len(self.sources) == earlier:
+            self.bare.append(lead)
+        return below
 
     @cached_property
     def stamps(self) -> dict[str, int]:
@@ -136,14 +140,16 @@ class Tree:
     @cached_property
     def _unmade(self) -> tuple[set[str], list[str]]:
         """The files that no task made; and the outputs that git tracks, which count as sources."""
-        checkout, made = self.checkout, set()
-        for task in checkout.tasks.values():
-            made.update(globs.expand(self.root, task.outputs, globs.only_git))
+        checkout, scan = self.checkout, self.scan()
+        bare = [path[:-1] for path in set(scan.bare) - checkout.ignored(scan.bare)]
+        bare = [path for path in bare if f"./{path}" not in checkout.files.may_hide]
+        paths = sorted(scan.sources + bare)
+        made = {p for task in checkout.tasks.values() for p in globs.among(paths, task.outputs)}
         tracked = sorted(made & checkout.tracked) if made else []
         # A product counts again as soon as it is not as its task left it.
         left = [item for products in checkout.products.values() for item in products.items()]
         intact = {path for path, state in left if checkout.files.state_of(path) == state}
-        return set(self.scan().sources) - (made - set(tracked)) - checkout.ignored(intact), tracked
+        return set(paths) - (made - set(tracked)) - checkout.ignored(intact), tracked
 
     def _with_targets(self, paths: Iterable[str], links: set[str], inside: bool) -> Selection:
         """The paths, and what their links lead to: outside the repository, or `inside` it too."""

@@ -85,18 +85,12 @@ class Sweeper:
     def by_owner(self, paths: set[str]) -> dict[str, list[str]]:
         """Changed paths by the task that declares them; "" has the rest. Only tracked outputs are
         kept, as the others are nobody's input."""
-        owners: dict[str, list[str]] = {}
-        claims: dict[str, list[Task]] = {}
-        for task in self.checkout.tasks.values():
-            for pattern in task.outputs:
-                claims.setdefault(globs.split(pattern)[0], []).append(task)
-        for path in sorted(paths):
-            parts = path.split("/")
-            near = (t for n in range(len(parts) + 1) for t in claims.get("/".join(parts[:n]), ()))
-            owner = next((task.name for task in near if globs.matcher(task.outputs)(path)), "")
-            if not owner or path in self.checkout.tracked:
-                owners.setdefault(owner, []).append(path)
-        return owners
+        ordered, owners = sorted(paths), {}
+        for task in self.checkout.tasks.values() if paths else ():
+            if outputs := globs.among(ordered, task.outputs):
+                paths = paths.difference(outputs)
+                owners[task.name] = [path for path in outputs if path in self.checkout.tracked]
+        return {name: found for name, found in owners.items() if found} | {"": sorted(paths)}
 
     def effects(self, ended: _Ended, owners: dict[str, list[str]], all_: list[_Ended]) -> Effects:
         task, before, git, found, began = ended.launch

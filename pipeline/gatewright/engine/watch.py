@@ -20,16 +20,12 @@ def watch(root: str, started_in: str) -> int:
     command = [word for word in sys.orig_argv if word != "--watch"]
     running: list[subprocess.Popen[bytes]] = []
 
-    def stop(number: int, frame: object) -> None:
-        if not running:
-            raise SystemExit(128 + number)
-        running[0].send_signal(number)
+    received: list[int] = []
 
-    def once() -> int:
-        running.append(subprocess.Popen(command, cwd=started_in))
-        code = running[0].wait()
-        running.clear()
-        return code if code >= 0 else 128 - code
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        for process in running:
+            process.send_signal(number)
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
@@ -42,11 +38,14 @@ def watch(root: str, started_in: str) -> int:
         ignore_permission_denied=True,
     )
     for number, changes in enumerate(batches):
-        if number == 0 or (changes and _matter(root, changes)):
-            if (code := once()) > 128:
-                return code
-            say("\nwatching for edits; Ctrl-C stops")
-    return 0
+        if not received and (number == 0 or (changes and _matter(root, changes))):
+            running.append(subprocess.Popen(command, cwd=started_in))
+            running[0].wait()
+            running.clear()
+            say("\nwatching for edits; Ctrl-C stops") if not received else None
+        if received:
+            break
+    return 128 + received[0]
 
 
 def _matter(root: str, changes: set[tuple[Any, str]]) -> bool:

@@ -46,10 +46,15 @@ class Context:
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     sources: tuple[Source, ...] = ()
     args: tuple[str, ...] = ()  # what followed `--`, or the task's name in `gatewright accept`
-    base: str | None = None  # `--base`, or the pull request's base
+    given_base: str | None = None
     jobs: int = 1  # how many processes it may keep busy
     # Called with the work done, the work in all, and a few words on it. Cheap to call often.
     progress: Callable[[int, int, str], None] = lambda done, total, label: None
+
+    @cached_property
+    def base(self) -> str | None:
+        """`--base`, or the pull request's base. Only a gate that asks for it is keyed on it."""
+        return self.given_base
 
     @property
     def dir(self) -> Path:

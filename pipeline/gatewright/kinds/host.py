@@ -64,12 +64,14 @@ def main(request_path: str) -> int:
         Path(request["cache"]),
         sources=tuple(source(root, Task(*task), passed) for task, passed in request["sources"]),
         args=tuple(request["args"]),
-        base=request["base"],
+        given_base=request["base"],
         jobs=request["jobs"],
         progress=_progress_file(request["progress"]),
     )
     verdict = judge(context)
     Path(request["verdict"]).write_text(json.dumps(verdict.to_json()))
+    if "base" in vars(context):
+        Path(request["asked_base"]).touch()
     return 1 if verdict.findings else 0
 
 

@@ -151,7 +151,7 @@ def _cargo(folder: Path, root: Path) -> Iterator[Draft]:
         )
 
     strict = re.search(r"clippy.*-D ?warnings", _configuration(folder, root))
-    building = {"needs": ["fetch"], "lock": "cargo"}
+    building: dict[str, Any] = {"needs": ["fetch"], "lock": "cargo"}
     why = "Downloads happen here, so that the other tasks need no network and can be reused."
     yield draft("fetch", "cargo fetch", "cargo", why, cache=True)
     yield draft("fmt", "cargo fmt --all --check", "cargo-fmt", needs=["fetch"])

@@ -74,6 +74,9 @@ def parse(text: str, path: str) -> Document:
         mark = error.problem_mark or error.context_mark
         where = Location(path, mark.line + 1, mark.column + 1) if mark else Location(path, 1, 1)
         message = " ".join(filter(None, [error.problem, error.context]))
+        if "nesting" in message:  # libyaml reads ahead of us, and has a limit of its own
+            message = f"values are nested over {MAX_DEPTH} deep"
+            raise Refusal(document.finding_at(where, "input/too-deep", message)) from None
         tabbed = "\t" in "".join(document.lines[where.line - 1 : where.line])
         hint = "indent with spaces, not tabs" if tabbed else _QUOTE
         raise Refusal(document.finding_at(where, "yaml/syntax", message, hint)) from None

@@ -1,11 +1,14 @@
 """One node of the graph, after `matrix` and `each` have been expanded."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 MANIFEST = "manifests/pipeline.yaml"
 STATE = ".gatewright"
 NESTED = "GATEWRIGHT_RUNNING_IN"  # the variable that tells a task's own `doit` whose child it is
+
+_UNSAFE = re.compile(r"[^\w.-]")
 
 
 class Task(NamedTuple):
@@ -51,11 +54,12 @@ class Task(NamedTuple):
 
 def file_name(task: str) -> str:
     """A task's name as one path component. Names that differ stay different."""
-    if len(task) > 100:
-        from gatewright.model.canonical import digest
+    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", task)
+    if len(name.encode()) <= 180:
+        return name
+    from gatewright.model.canonical import digest
 
-        task = f"{task[:60]}~{digest(task)[:16]}"
-    return "".join(c if c.isalnum() or c in "-_.~" else f"%{ord(c):02X}" for c in task)
+    return f"{name[:40]}~{digest(task)[:16]}"
 
 
 def out_folder(task: str) -> str:

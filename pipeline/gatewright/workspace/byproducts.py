@@ -16,7 +16,8 @@ class Area(Enum):
 
 # Caches that carry no CACHEDIR.TAG, by their name or by their parent's and their own.
 _CACHES = frozenset(
-    [STATE, "__pycache__", ".hypothesis", ".npm", "node-compile-cache", ".pytest_cache"]
+    [STATE, "__pycache__", ".hypothesis", ".npm", "node-compile-cache"]
+    + [".pytest_cache", ".mypy_cache", ".ruff_cache"]  # tagged only some time after they are made
     + [f"node_modules/{name}" for name in (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")]
 )
 _CARGO_CACHES = frozenset(["deps", "build", "incremental", ".fingerprint", "tmp"])
@@ -24,7 +25,7 @@ _CARGO_CACHES = frozenset(["deps", "build", "incremental", ".fingerprint", "tmp"
 _NOTE_NAMES = (".DS_Store", ".eslintcache", ".coverage", "CACHEDIR.TAG")
 _NOTE_STARTS = (".coverage.", ".doit.db", ".global-cache", ".package-cache")
 _NOTE_ENDS = (".tsbuildinfo", ".profraw")
-_REPORT_FOLDERS = frozenset(["coverage", "htmlcov", ".nyc_output"])
+REPORT_FOLDERS = frozenset(["coverage", "htmlcov", ".nyc_output"])
 
 
 def is_note(name: str) -> bool:
@@ -39,7 +40,7 @@ def is_cargo_note(name: str) -> bool:
 def is_incidental(path: str) -> bool:
     """A product that nobody runs a task for, so that its absence alone re-runs nothing."""
     *folders, name = path.split("/")
-    reports = any(f in _REPORT_FOLDERS or f.endswith(".egg-info") for f in folders)
+    reports = any(f in REPORT_FOLDERS or f.endswith(".egg-info") for f in folders)
     return reports or is_note(name)
 
 

@@ -86,6 +86,10 @@ class Files:
         return self.combine(parts)
 
     @staticmethod
+    def join(folder: str, spec: str, states: list[str]) -> str:
+        return short("\0".join([folder, spec, *states]))
+
+    @staticmethod
     def combine(digests: list[str]) -> str:
         return short("".join(digests))
 
@@ -131,7 +135,7 @@ class Files:
         """A folder's digest, and the states that it is made of."""
         key, settled = f"{folder}\0{spec}", time.time_ns() - _SETTLED_NS
         states = self.states(folder, spec, statuses)
-        learnt = hash(tuple(map(_fields, statuses))), short("\0".join([key, *states]))
+        learnt = hash(tuple(map(_fields, statuses))), self.join(folder, spec, states)
         news = self.groups.get(key) != learnt and self._plain(folder, spec)
         if news and max(map(_ctime, statuses)) < settled:
             self.groups[key] = learnt

@@ -64,6 +64,7 @@ def build(
     tools = select(outer, TOOLCHAIN.split())
     tools = {name for name in tools if not any(word in name.upper() for word in _CREDENTIAL_WORDS)}
     mentioned = (outer.keys() & named) - set(_SHELLS_OWN)
-    hidden = select(outer, secrets)
-    keyed = ((tools - plumbing) | mentioned | select(outer, pass_env)) - hidden
+    ours = select(outer, ["GATEWRIGHT_REMOTE*"])  # with these, a task could forge any result
+    hidden = select(outer, secrets) - ours
+    keyed = ((tools - plumbing) | mentioned | select(outer, pass_env)) - hidden - ours
     return Environment({n: outer[n] for n in plumbing | keyed | hidden}, tuple(sorted(keyed)))

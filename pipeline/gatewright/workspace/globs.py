@@ -8,7 +8,8 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from gatewright.model.task import STATE
@@ -76,6 +77,13 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     return lambda path: (
         any(_matches(p, path) for p in wanted) and not any(_matches(p, path) for p in unwanted)
     )
+
+
+def among(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The matches in a sorted list, found without reading all of it."""
+    prefixes = {split(pattern)[0] for pattern in patterns if pattern[:1] != "!"}
+    spans = ((bisect_left(paths, p), bisect_left(paths, p + "\U0010ffff")) for p in prefixes)
+    return list(filter(matcher(patterns), {path for a, b in spans for path in paths[a:b]}))
 
 
 def _by_sign(patterns: Iterable[str]) -> tuple[list[str], list[str]]:

@@ -37,7 +37,11 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
         os.close(listener)
         supervisor.serve(jobs, deliver)
 
-    signal.signal(signal.SIGCHLD, lambda *_: os._exit(0))
+    def leave(number: int, frame: object) -> None:
+        if os.waitpid(-1, os.WNOHANG)[0]:
+            os._exit(0)
+
+    signal.signal(signal.SIGCHLD, leave)
     pid = channel.fork(supervise, [results])
     theirs.close()
     listener = socket.recv_fds(ours, 1, 1)[1][0]

@@ -1,0 +1,199 @@
+"""What the tracer sees, and what is made of it."""
+
+import re
+import socket
+from pathlib import Path
+
+import pytest
+
+from gatewright.workspace.observe import seccomp
+from harness import Project, needs_observation, require, unavailable
+
+pytestmark = needs_observation
+PYTHON = "python -IS"
+
+
+def test_only_what_was_read_counts(project):
+    project.write(
+        {
+            "docs/guide": "",
+            "src/a": "",
+            "src/b": "",
+            "tests/a.sh": ". src/a",
+            "tests/b.sh": ". src/b",
+        }
+    )
+    project.manifest({"lint": "cat src/*", "test": {"each": "tests/*.sh", "run": 'sh "$FILE"'}})
+    project.doit("ci")
+    project.write("docs/guide", "edit")
+    assert project.doit("ci").ran == []
+    project.write({"src/b": "true", "tests/c.sh": ""})
+    result = project.doit("ci")
+    assert result.ran == ["lint", "test:tests/b.sh", "test:tests/c.sh"]
+    assert result.task("lint")["key"] == "observed"
+
+
+def test_declared_inputs_add_to_reads_and_strays_are_named(project):
+    project.write({"src/a": "", "unread": "", "config": "", "notes.md": ""})
+    project.manifest(
+        {"t": {"run": "ls; cat src/a config *.md", "inputs": ["src", "unread", "!*.md"]}}
+    )
+    assert project.doit("ci").task("t")["notes"] == ["it read files outside its `inputs`: config"]
+    project.write({"notes.md": "edit", "new.md": ""})
+    assert project.doit("ci").ran == []
+    for name in ("unread", "config"):
+        project.write(name, "edit")
+        assert project.doit("ci").task("t")["reason"] == f"{name} changed"
+
+
+def test_own_files_caches_and_by_products_are_not_inputs(project):
+    tool = """
+        mkdir -p .tool_cache __pycache__; touch .tool_cache/CACHEDIR.TAG
+        cat .tool_cache/* __pycache__/* 2>/dev/null
+        echo $$ | tee .tool_cache/n __pycache__/n .coverage
+        t=$(mktemp -d); echo x > $t/x; cat $t/x $t/absent; ls $t; mv $t $t.2; cat $t.2/x; rm -r $t.2
+    """
+    project.write({"tool.sh": tool, ".gitignore": "*.log\nbuild\n"})
+    tasks = {
+        "look": "ls -A",
+        "tool": {"run": "sh tool.sh", "after": "look"},
+        "litter": {
+            "run": "echo > a.log; mkdir build.tmp; echo > build.tmp/x; mv build.tmp build",
+            "after": "tool",
+        },
+    }
+    project.manifest(tasks)
+    project.doit("ci")
+    project.write({".tool_cache/n": "other", "__pycache__/n": "other", ".coverage": "other"})
+    assert project.doit("ci").ran == []
+    (project.root / "build/x").unlink()
+    project.write("mine.log")
+    assert project.doit("ci").ran == ["litter", "look"]
+
+
+def test_an_ignored_folder_that_appears_during_a_task_does_not_cost_its_result(project):
+    wait = "until [ -e ~/__pycache__/{} ]; do sleep 0.01; done"
+    project.write({".gitignore": "dist\n", "../home/__pycache__/x": ""})
+    tasks = {
+        "look": f"ls; touch ~/__pycache__/listed; {wait.format('made')}",
+        "build": f"{wait.format('listed')}; mkdir dist; touch dist/a ~/__pycache__/made; sleep 0.3",
+    }
+    project.manifest(tasks)
+    project.doit("ci", "-n", "2")
+    assert project.doit("ci").ran == []
+
+
+def test_keys_do_not_depend_on_the_checkout_or_home(tmp_path):
+    results = []
+    for box in (tmp_path / "one", tmp_path / "two/deeper"):
+        project = Project(box)
+        project.env["GATEWRIGHT_CACHE_DIR"] = str(tmp_path / "cache")
+        project.env["PATH"] = f"{project.root}/bin:{box}/home/.local/bin:{project.env['PATH']}"
+        (box / "home/.toolrc").write_text("settings")
+        project.write("paths", f"{project.root}/src {box}/home")
+        project.manifest({"t": "cat ~/.toolrc paths; realpath paths"})
+        results.append(project.doit("ci").ran)
+    assert results == [["t"], []]
+
+
+def test_what_lies_around_another_checkout_counts(project):
+    search = 'd=$PWD; until [ "$d" = / ]; do cat $d/tool.toml; d=$(dirname $d); done; true'
+    project.manifest({"upwards": search, "beside": "cat ../sibling/file"})
+    project.write(
+        {"../sibling/file": "one", "../a/b/c/d/e/f/g/h/sibling/file": "two", "../a/tool.toml": ""}
+    )
+    project.commit()
+    project.doit("ci")
+    assert project.clone("twin").doit("ci").ran == []
+    assert project.clone("a/b/c/d/e/f/g/h/clone").doit("ci").ran == ["beside", "upwards"]
+
+
+def test_talking_to_a_stranger_prevents_reuse(project):
+    talk = """
+        import socket, sys
+        family, address = socket.AF_UNIX, sys.argv[1]
+        if address.isdigit():
+            family, address = socket.AF_INET, ("127.0.0.1", int(address))
+        if "own" in sys.argv:
+            server = socket.socket(family); server.bind(address); server.listen()
+            address = server.getsockname()
+        socket.socket(family).connect_ex(address)
+    """
+    project.write("talk.py", talk)
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(project.root)  # a socket's path must be short
+            unix.bind("daemon.sock")
+        unix.listen()
+        port = tcp.getsockname()[1]
+        words = {
+            "tcp": port,
+            "unix": "daemon.sock",
+            "own-tcp": "0 own",
+            "own-unix": "own.sock own",
+            "nobody": "none.sock",
+        }
+        tasks = {name: f"{PYTHON} talk.py {argument}" for name, argument in words.items()}
+        project.manifest(tasks | {"vouched": {"run": tasks["tcp"], "cache": True}})
+        assert project.doit("ci").code == 0
+        result = project.doit("ci")
+    assert result.ran == ["tcp", "unix"]
+    assert f"talked to a server that it did not start (port {port})" in result.task("tcp")["reason"]
+    assert "daemon.sock" in result.task("unix")["reason"]
+
+
+def test_a_counter_outside_the_repository_prevents_reuse(project):
+    (project.box / "home/n").write_text("0")
+    project.manifest({"count": "n=$(cat ~/n); echo $((n + 1)) > ~/n", "append": "echo >> ~/log"})
+    project.doit("ci")
+    assert project.doit("ci").ran == ["count"]
+
+
+def test_the_rarer_calls_are_seen(project):
+    require("cc")
+    calls = {
+        "openat2": 'long how[3] = {0}; syscall(437, AT_FDCWD, "f", how, sizeof how);',
+        "dirfd": 'faccessat(open(".", O_RDONLY), "f", R_OK, 0);',
+        "fchdir": 'int d = open(".", O_RDONLY); chdir("/"); open("x", 0); fchdir(d); open("f", 0);',
+        "proc": 'open("/proc/self/cwd/f", O_RDONLY);',
+        "hard-link": 'link("f", "g"); open("g", O_RDONLY); unlink("g");',
+        "update": 'open("f", O_RDWR);',
+        "chmod": 'chmod("f", 0644); open("f", O_RDONLY);',
+        "bad-pointer": 'syscall(SYS_openat, AT_FDCWD, 8, 0); open("f", O_RDONLY);',
+        "ring": "syscall(425, 0, 0);",
+    }
+    body = "".join(f'if (!strcmp(v[1], "{name}")) {{ {code} }}\n' for name, code in calls.items())
+    headers = "".join(
+        f"#include <{h}.h>\n" for h in ("fcntl", "string", "unistd", "sys/stat", "sys/syscall")
+    )
+    project.write({"calls.c": f"{headers}int main(int c, char **v) {{ {body} }}", "f": "one"})
+    tasks = {name: {"run": f"./calls {name}", "needs": "cc", "lock": "f"} for name in calls}
+    project.manifest(tasks | {"cc": {"run": "cc -w -o calls calls.c", "outputs": "calls"}})
+    assert project.doit("ci").code == 0
+    result = project.doit("ci")
+    assert result.ran == ["ring"] and "io_uring" in result.task("ring")["reason"]
+    project.write("f", "two")
+    assert project.doit("ci").ran == sorted(calls)
+
+
+def test_a_nested_run_and_sudo_fall_back_to_the_conservative_key(project):
+    tasks = {"outer": "doit info inner; doit inner", "inner": {"run": "echo in", "manual": True}}
+    project.manifest(tasks | {"root": {"run": "true || sudo true", "manual": True}})
+    result = project.doit("outer")
+    assert result.code == 0 and "conservative, as this system cannot observe" in result.out
+    assert result.task("inner")["status"] == "unselected"
+    assert "conservative, as it gains privileges" in project.doit("info", "root").out
+
+
+@pytest.mark.parametrize(
+    ("column", "header"), [(0, "*/asm/unistd_64.h"), (1, "asm-generic/unistd.h")]
+)
+def test_the_call_numbers_are_the_kernels(column, header):
+    paths = list(Path("/usr/include").glob(header))
+    if not paths:
+        (unavailable if column else pytest.skip)("the kernel's headers are not installed")
+    text = paths[0].read_text().replace("__NR3264_fstatat 79", "__NR_newfstatat 79")
+    known = {name: int(n) for name, n in re.findall(r"#define __NR(?:3264)?_(\w+)\s+(\d+)", text)}
+    ours = {name: numbers[column] for name, numbers in seccomp.NUMBERS.items() if name in known}
+    ours = {name: number for name, number in ours.items() if number is not None}
+    assert len(ours) > 25 and ours == {name: known[name] for name in ours}
