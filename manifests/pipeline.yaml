@@ -25,7 +25,7 @@ tasks:
     uses: layers
     python: pipeline/gatewright
     order:
-      - [cli, api]
+      - cli
       - engine
       - report
       - kinds.host
