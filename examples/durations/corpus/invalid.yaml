@@ -1,0 +1,10 @@
+- {id: blank, input: " "}
+- {id: no-unit, input: "90"}
+- {id: no-number, input: h}
+- {id: unknown-unit, input: 1y}
+- {id: out-of-order, input: 30m1h}
+- {id: repeated, input: 1s1s}
+- {id: signed, input: +1s}
+- {id: arabic-digit, input: "\u0663s"}
+- {id: too-long, input: 9007199254740992ms}
+- {id: past-64-bits, input: 18446744073709551616ms}

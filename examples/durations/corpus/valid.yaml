@@ -1,0 +1,7 @@
+- {id: zero, input: 0s}
+- {id: every-unit, input: 1d2h3m4s5ms}
+- {id: minutes-and-millis, input: 1m1ms}
+- {id: overflowing-unit, input: 90m}
+- {id: leading-zeros, input: 007s}
+- {id: padded, input: " 1h\r\n"}
+- {id: longest, input: 9007199254740991ms}

@@ -1,0 +1,1 @@
+"""Tasks come from manifests/pipeline.yaml. Your own `task_*` functions can go here."""
