@@ -127,11 +127,13 @@ class Keys:
             self._git[part] = short(os.fsdecode(answer))
         return self._git.get(part, "")
 
-    def forget(self, paths: Iterable[str] | None = None) -> None:
+    def forget(self, paths: list[str] | None = None) -> None:
         """Say that these paths, or with None anything at all, may have changed."""
         self.checkout.files.forget(paths)
         if "tree" in self.__dict__:
             self.tree.forget()
+            if paths and self.tree.scanned and not self.checkout.tracked.isdisjoint(paths):
+                self.tree.scan(afresh=True)
         if paths is None:
             self._git.clear()
 

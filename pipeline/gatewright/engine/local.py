@@ -1,5 +1,6 @@
 """The executor for this machine. What runs tasks is imported only once one must run."""
 
+import gc
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -40,6 +41,8 @@ class Local:
         from gatewright.engine.execution import Execution
 
         self.before_first_start()
+        gc.freeze()  # the run may now be long, so collect garbage again, but only what is new
+        gc.enable()
         return Execution(self.finder, self.outcomes, self.began)
 
     @cached_property

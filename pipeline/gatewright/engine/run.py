@@ -131,7 +131,9 @@ class _Run:
         def note(number: int, frame: object) -> None:
             self.signal = number
 
-        numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+            numbers.append(signal.SIGHUP)
         earlier = {number: signal.signal(number, note) for number in numbers}
         try:
             yield

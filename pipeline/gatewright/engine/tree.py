@@ -6,14 +6,14 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 import gatewright
 from gatewright.engine.checkout import Checkout
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
 from gatewright.workspace.byproducts import Area
-from gatewright.workspace.digests import Selection, by_folder, names_in, short, stamp
+from gatewright.workspace.digests import Selection, by_folder, look, names_in, short, stamp
 from gatewright.workspace.places import within
 
 # What chooses or holds the real program, for a folder on PATH that has only launchers.
@@ -27,6 +27,20 @@ _BESIDE_BIN = (
     "../.rustup/update-hashes",
     ".package-lock.json",
 )
+
+
+@cache
+def _places(path: str, gate: bool) -> list[str]:
+    """The folders and files that decide what the programs on a PATH do."""
+    places = []
+    for entry in filter(os.path.isabs, path.split(os.pathsep)):
+        above = glob.escape(os.path.dirname(entry.rstrip("/")))
+        places += [entry, *(p for g in _BESIDE_BIN for p in sorted(glob.glob(f"{above}/{g}")))]
+    if gate:
+        package = gatewright.__path__[0]
+        folders = globs.expand(package, ["**"], folders=True)
+        places += [package, *(f"{package}/{f}" for f in folders if "__pycache__" not in f)]
+    return list(dict.fromkeys(map(os.path.realpath, places)))
 
 
 class Scan:
@@ -88,6 +102,7 @@ class Tree:
         self._everything: dict[object, Selection] = {}
         self._digests: dict[int, str | None] = {}
         self._programs: dict[object, str] = {}
+        self._described: dict[str, tuple[int, str]] = {}
 
     @property
     def scanned(self) -> bool:
@@ -176,23 +191,23 @@ class Tree:
         """Those in the repository count by their contents. The machine's count by their stamps,
         because reading all of /usr/bin takes seconds."""
         if (path, gate) not in self._programs:
-            places, own = [], []
-            for entry in dict.fromkeys(filter(os.path.isabs, path.split(os.pathsep))):
-                above = glob.escape(os.path.dirname(entry.rstrip("/")))
-                places += [entry, *(p for g in _BESIDE_BIN for p in glob.glob(f"{above}/{g}"))]
-            if gate:
-                package = os.path.dirname(gatewright.__file__)
-                own = [f"{package}/{name}" for name in globs.expand(package, ["**"])]
-            words = (word for place in [*places, *own] for word in self._describe(place))
-            self._programs[path, gate] = short("\0".join(words))
+            words = map(self._place, _places(path, gate))
+            self._programs[path, gate] = short("".join(words))
         return self._programs[path, gate]
+
+    def _place(self, place: str) -> str:
+        """Within one run, a folder of the machine's is looked at again only if its names change."""
+        changed, known = look(f"{place}/.").st_ctime_ns, self._described.get(place)
+        if not (changed and known and known[0] == changed) or within(place, self.root):
+            known = self._described[place] = changed, short("\0".join(self._describe(place)))
+        return known[1]
 
     def _describe(self, place: str) -> Iterable[str]:
         try:
             paths = [f"{place}/{name}" for name in sorted(os.listdir(place))]
         except OSError:
             paths = [place]
-        inside = within(os.path.realpath(place), self.root)
+        inside = within(place, self.root)
         for path in paths:
             with suppress(OSError):
                 if inside and within(real := os.path.realpath(path), self.root):

@@ -5,6 +5,7 @@ import ctypes
 import os
 import struct
 import sys
+from contextlib import suppress
 from functools import cache
 
 from gatewright.workspace import channel
@@ -121,6 +122,9 @@ def available() -> bool:
     major, minor = os.uname().release.replace("-", ".").split(".")[:2]
     if (int(major), int(minor)) < (5, 5):
         return False
+    with suppress(OSError), open("/proc/sys/kernel/yama/ptrace_scope") as policy:
+        if int(policy.read()) > (2 if os.geteuid() == 0 else 1):
+            return False  # paths could not be read from a child's memory
     answers, sink = os.pipe()
 
     def probe() -> None:

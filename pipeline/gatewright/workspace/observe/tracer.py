@@ -18,6 +18,7 @@ _AT_FDCWD = -100 & 0xFFFFFFFF
 _PATH_MAX = 4096
 _O_TMPFILE = 0o20000000
 _RENAME_EXCHANGE = 2
+_FINISHED = 0o7654
 Arguments = list[int]
 
 
@@ -30,7 +31,7 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
             channel.send(theirs.fileno(), result)
             # The tracer waits for nothing but calls, and takes this one to mean "finished".
             with suppress(OSError):
-                os.mkdir("")
+                os.mkdir("", _FINISHED)
 
         listener = seccomp.install()
         socket.send_fds(theirs, [b"."], [listener])
@@ -76,13 +77,13 @@ class _Trace:
                 continue
             self.interrupted |= expected is not None and ident != expected
             expected, error = ident + 1, None
+            finished = thread == supervisor_pid and call in ends and _FINISHED in args[1:3]
             try:
                 if thread == supervisor_pid:
-                    finished = call in ends and not self.text(thread, args[call == ends[1]])
+                    pass
                 elif arch != seccomp.ARCHITECTURE or call not in handlers:
-                    finished, self.blind = False, "it ran a program of another architecture"
+                    self.blind = "it ran a program of another architecture"
                 else:
-                    finished = False
                     self.moving.discard(thread)
                     error = handlers[call](thread, args)
             except PermissionError:
@@ -95,7 +96,7 @@ class _Trace:
                 )
             except FileNotFoundError:
                 self.interrupted = True
-            if thread == supervisor_pid and finished:
+            if finished:
                 self.forget_processes()
                 stranger = self.sockets.stranger and f"it talked to {self.sockets.stranger}"
                 doubts = {"doubt": self.blind or stranger, "interrupted": self.interrupted}
