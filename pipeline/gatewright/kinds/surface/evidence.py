@@ -31,6 +31,7 @@ class Evidence:
         self.study = study
         self.faults: list[Finding] = []  # of test files, each given once
         self._files: dict[str, dict[str, list[Test]] | Objection] = {}
+        self._links: dict[str, list[Test] | Objection] = {}
         self._calls: dict[int, Calls] = {}
         self._outcomes: dict[int, Objection | None] = {}
 
@@ -103,7 +104,9 @@ class Evidence:
 
     def proof(self, item: Item, link: str) -> Test | Objection:
         """The linked test, if the source shows that it runs and calls the item."""
-        tests = self.find(link)
+        if link not in self._links:
+            self._links[link] = self.find(link)
+        tests = self._links[link]
         if isinstance(tests, Objection):
             return tests
         if flaw := tests[0].flaw:

@@ -153,6 +153,7 @@ def studying(settings: Settings, context: Context) -> Iterator[Study]:
     finally:
         study.sources.save()
         if collecting:
+            gc.freeze()
             gc.enable()
 
 

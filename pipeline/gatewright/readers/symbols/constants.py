@@ -29,6 +29,22 @@ _DECLARATIONS = {
 }
 _TEXTS = ("string", "string_literal", "raw_string_literal", "template_string")
 _LISTS = ("array_expression", "array", "list", "tuple", "set", "dictionary", "object", "token_tree")
+# `frozenset([...])`, `&[...]`, `vec![...]`, `{...} as const`. The index is of the part to read.
+_WRAPPERS = dict.fromkeys(
+    ("as_expression", "satisfies_expression", "arguments", "argument_list"), 0
+) | dict.fromkeys(
+    (
+        "call",
+        "call_expression",
+        "new_expression",
+        "reference_expression",
+        "macro_invocation",
+        "parenthesized_expression",
+        "closure_expression",
+        "block",
+    ),
+    -1,
+)
 _FUNCTIONS = ("function_item", "function_definition", "function_declaration", "arrow_function")
 
 
@@ -89,10 +105,9 @@ def _variants(body: "Node") -> Iterator[tuple[str, int]]:
 
 
 def _keys(value: "Node") -> Iterator[tuple[str, int]]:
-    node = next(
-        (n for n in _walk(value) if n.type in (*_LISTS, "binary_operator", "keyword_argument")),
-        value,
-    )
+    node = value
+    while node.type in _WRAPPERS and (inner := _rows(node)):
+        node = inner[_WRAPPERS[node.type]]
     if node.type == "binary_operator":
         yield from (key for side in node.named_children for key in _keys(side))
     elif node.type == "keyword_argument":

@@ -173,7 +173,8 @@ class World:
         if step != DECLARED:
             return self.member(value, step[1:])
         if isinstance(value, Node) and value.kind in ("class", "interface"):
-            return _A_FUNCTION if self.definer(value, CALL) else Instance(value, exact=False)
+            calls = any(base.function or CALL in base.scope.names for base in self.lineage(value))
+            return _A_FUNCTION if calls else Instance(value, exact=False)
         if isinstance(value, Node) and value.function:
             return _A_FUNCTION
         if isinstance(value, Instance):

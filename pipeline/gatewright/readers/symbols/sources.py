@@ -52,6 +52,10 @@ class Sources:
             self._read[path] = data, sha256(data)
         return self._read[path][0]
 
+    def digest(self, path: str) -> str:
+        self.data(path)
+        return self._read[path][1]
+
     def parsed(self, path: str, parser: Callable[..., T], *args: Hashable, raw: bool = False) -> T:
         """`parser(contents, *args)`, where the contents are UTF-8 with LF unless `raw`."""
         data = self.data(path)
@@ -64,7 +68,7 @@ class Sources:
             return parser(self._clean[path], *args)
 
         try:
-            return self.memo((self._read[path][1], parser.__module__, parser.__name__, args), parse)
+            return self.memo((self.digest(path), parser.__module__, parser.__name__, args), parse)
         except Unparsable as error:
             hint = "what cannot be parsed could hide an item or a test, so mend or reword it"
             where = self.at(path, error.line)

@@ -121,7 +121,7 @@ class _Outliner:
                 if name == "*" and isinstance(decl, Alias):
                     stars.append(decl.term[:1])
                 elif not _rewraps(node, name) or name not in names:
-                    names[name] = [*names.get(name, ()), decl] if conditional else [decl]
+                    names[name] = _or(names.get(name, []), decl) if conditional else [decl]
                     # A bare annotation binds nothing.
                     if not typing and not (isinstance(node, ast.AnnAssign) and not node.value):
                         real.add(name)
@@ -197,6 +197,17 @@ class _Outliner:
             marks.of_decorators(node.decorator_list) + marks.of_body(node.body),
             tuple(a.arg for a in parameters if a.arg not in cases),
         )
+
+
+def _or(earlier: list[Decl], decl: Decl) -> list[Decl]:
+    """A class that two branches define is one class, with the members of both."""
+    twin = earlier[-1] if earlier else None
+    if not (isinstance(twin, Scope) and isinstance(decl, Scope)):
+        return [*earlier, decl]
+    real = (twin.names.keys() - twin.hidden) | (decl.names.keys() - decl.hidden)
+    names = {**twin.names, **decl.names}
+    bases, hidden = twin.bases + decl.bases, frozenset(names.keys() - real)
+    return [*earlier[:-1], decl._replace(names=names, bases=bases, hidden=hidden)]
 
 
 def _plainly_returned(node: Callable, method: bool) -> list[Term]:

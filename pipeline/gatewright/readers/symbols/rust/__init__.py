@@ -17,7 +17,7 @@ class Reader:
 
     def __init__(self, sources: Sources, library: str | None) -> None:
         self.sources, self.folder = sources, library or sources.root
-        self.workspace, self.impls = Workspace(sources), Impls()
+        self.workspace, self.impls = Workspace(sources, library), Impls()
         self.finder = Finder(self.workspace, self.impls)
 
     def survey(self) -> Survey:
@@ -27,7 +27,9 @@ class Reader:
             hint = "`rust` names a folder with a Cargo.toml and a library target"
             where = self.sources.at(self.folder)
             raise Refusal(Finding("surface/no-library", "there is no library crate", where, hint))
-        return Surveyor(crate, self.impls).survey()
+        survey = Surveyor(crate, self.impls).survey()
+        self.finder.wanted.update(item.method for item in survey.items)
+        return survey
 
     def tests(self, path: str) -> list[Test]:
         return self.finder.tests(path)

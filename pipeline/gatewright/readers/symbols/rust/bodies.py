@@ -163,6 +163,10 @@ class _Walker:
                 names[spelling(pattern)] = value
         elif pattern.type == "parameter":
             self.binding(pattern, names)
+        elif pattern.type == "tuple_pattern" and ".." not in spelling(pattern):
+            parts = (child for child in pattern.children if child.is_named or child.type == "_")
+            for index, child in enumerate(parts):
+                self.bind(child, _then(value, f"#{index}"), names)
         elif pattern.type != "scoped_identifier":
             if field(pattern, "type") in ("Some", "Ok"):
                 value = _then(value, "?")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from gatewright.readers.symbols.model import Calls
@@ -24,6 +25,7 @@ class Type(NamedTuple):
 
     head: Definition | str
     inner: "Type | None" = None  # its first argument
+    parts: "tuple[Type | None, ...]" = ()  # of a tuple
 
 
 class Function(NamedTuple):
@@ -33,10 +35,13 @@ class Function(NamedTuple):
 
 
 class Tracer:
-    """Follows one test. `is_helper` says whether a function is test code, and so a helper."""
+    """Follows one test. `is_helper` says whether a function is test code, and `wanted` has the
+    names of the methods that are worth resolving: the public ones, and those of helpers."""
 
-    def __init__(self, impls: Impls, test: Function, is_helper: Callable[[Function], bool]) -> None:
-        self.impls, self.test, self.is_helper = impls, test, is_helper
+    def __init__(
+        self, impls: Impls, test: Function, is_helper: Callable[[Function], bool], wanted: set[str]
+    ) -> None:
+        self.impls, self.test, self.is_helper, self.wanted = impls, test, is_helper, wanted
         self.calls = Calls.none()
         self.queue: list[Function] = []
         self.seen: set[int] = set()
@@ -55,7 +60,7 @@ class Tracer:
             for term in uses:
                 if term[0].startswith("!"):
                     uses += self.expansion(module, term[0][1:])
-                else:
+                elif term[-1] == "()" or term[-1][1:] in self.wanted:
                     scope.value(term)
             # rstest passes each parameter the value of the fixture with its name.
             if any(spelled.name_of(a).endswith(("rstest", "fixture")) for a in decl.attributes):
@@ -73,7 +78,7 @@ class Tracer:
         if name in self.macros:
             return []
         self.macros.add(name)
-        near = (m for m in module.lineage() if m.file == self.test.module.file)
+        near = (m for m in module.lineage if m.file == self.test.module.file)
         rules = [d.decl for m in near for d in m.named.get(name, ()) if d.decl.kind == "rules"]
         return loose_calls(rules[0].text.partition(name)[2], {}) if rules else []
 
@@ -87,23 +92,14 @@ class Tracer:
         if not receiver:
             self.calls.untyped.add(name)
             return None
-        owner, declared, derefs = receiver.head, [], False
+        owner, derefs = receiver.head, False
         if isinstance(owner, Definition):
-            blocks = [owner] * (owner.decl.kind == "trait") + self.impls.in_tests(owner, module)
-            for block in sorted(blocks, key=lambda b: b is not owner and bool(b.decl.name)):
-                trait = () if block is owner else spelled.head(block.decl.name)[0]
-                derefs |= trait[-1:] == ("Deref",)
-                traits = block.module.resolve(trait, TYPES, True) if trait else [owner]
-                homes = [block, *(t for t in traits if isinstance(t, Definition) and trait)]
-                declared = [
-                    Function(member, home.module, receiver)
-                    for home in homes
-                    for member in home.decl.members or ()
-                    if member.kind == "fn" and member.name == name
-                ]
-                if declared:
-                    self.calls.certain.update((target, name) for target in traits)
-                    return self.called(declared[0])
+            methods = self.impls.methods(owner, module)
+            derefs = "deref" in methods
+            if name in methods:
+                decl, home, traits = methods[name]
+                self.calls.certain.update((target, name) for target in traits)
+                return self.called(Function(decl, home, receiver))
         if derefs:
             self.calls.untyped.add(name)
         # It may come from a blanket impl, a supertrait, or an impl for another crate's type.
@@ -140,6 +136,8 @@ class _Scope:
             return self.tracer.method(before, step[1:], self.module)
         if before and step == "await" and before.head == "Future":
             return before.inner
+        if before and step[1:].isdigit() and int(step[1:]) < len(before.parts):
+            return before.parts[int(step[1:])]
         if before and step.startswith("#") and isinstance(before.head, Definition):
             written = spelled.fields(before.head.decl.text).get(step[1:], (False, ""))[1]
             return resolve(before.head.module, written, before)
@@ -174,11 +172,15 @@ class _Scope:
         return result or (owner if name in _CONSTRUCTORS and sure else None)
 
 
+@lru_cache(maxsize=1 << 14)
 def resolve(module: Module, written: str, owner: Type | None = None, depth: int = 0) -> Type | None:
     """A type as written in `module`, where `Self` is `owner`."""
     path, arguments = spelled.head(written)
     if path == ("Self",):
         return owner
+    if written.startswith("(") and "," in written and depth < 16:
+        parts = spelled.split(written[1:-1])
+        return Type("tuple", None, tuple(resolve(module, p, owner, depth + 1) for p in parts))
     if not path or depth > 16:
         return None
     inner = resolve(module, arguments[0], owner, depth + 1) if arguments else None

@@ -26,7 +26,7 @@ _TRAITS = re.compile(
 @cache
 def _rules(crate: Crate) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for module in crate.root.tree(shipped=True):
+    for module in crate.root.tree():
         for decl in (d.decl for d in module.definitions if d.decl.kind == "rules"):
             found.setdefault(decl.name, []).append(decl.text.partition(decl.name)[2])
     return found

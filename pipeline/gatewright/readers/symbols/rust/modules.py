@@ -4,19 +4,20 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from gatewright.model.findings import Finding, Refusal
-from gatewright.readers import cargo
-from gatewright.readers.symbols.rust import spelled
+from gatewright.readers.symbols.rust import packages, spelled
 from gatewright.readers.symbols.rust.outline import PRIVATE, PUBLIC, Decl, outline
+from gatewright.readers.symbols.rust.packages import Package
 from gatewright.readers.symbols.sources import Sources
 
 TYPES, VALUES = "types", "values"
 _SPACES = {"fn": VALUES, "value": VALUES} | dict.fromkeys(
     ("struct", "enum", "alias", "trait", "mod"), TYPES
 )
+_TYPE_NAME = re.compile(r"\b[A-Z]\w*")
+_PRIVATE_TYPE = re.compile(r"(?<!pub )\b(?:struct|enum) (\w+)")
 _STANDARD = ("std", "core", "alloc")
 
 
@@ -41,54 +42,53 @@ class Binding(NamedTuple):
 
 
 class Workspace:
-    """Every crate that has been asked for."""
+    """Every crate that has been asked for. `home` is the folder of the one being surveyed."""
 
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
-        self.packages: dict[str, cargo.Member] = {}
+    def __init__(self, sources: Sources, home: str | None) -> None:
+        self.sources, self.home = sources, home
+        self.packages: dict[str, Package] = {}
         self.crates: dict[str, Crate] = {}
+        self.depth = 0  # questions that are being answered
+        self.cuts = 0  # how often one met itself, which makes the answers in between partial
 
-    def package(self, folder: str) -> cargo.Member:
+    def package(self, folder: str) -> Package:
         if folder not in self.packages:
-            self.packages[folder] = cargo.crate(Path(folder), self.sources.show)
+            self.packages[folder] = packages.package(self.sources, folder)
         return self.packages[folder]
 
-    def crate(self, package: cargo.Member, root: str) -> "Crate":
+    def crate(self, package: Package, root: str) -> "Crate":
         if root not in self.crates:
             self.crates[root] = Crate(self, package, root)
         return self.crates[root]
 
     def library(self, folder: str) -> "Crate | None":
         package = self.package(folder)
-        return self.crate(package, str(package.lib_root)) if package.lib_root else None
+        return self.crate(package, package.lib_root) if package.lib_root else None
 
 
 class Crate:
-    def __init__(self, workspace: Workspace, package: cargo.Member, file: str) -> None:
+    def __init__(self, workspace: Workspace, package: Package, file: str) -> None:
         self.workspace, self.package = workspace, package
         self.root = Module(self, None, Decl("mod", "", 1), file, os.path.dirname(file))
-        self.dependencies = {d.key.replace("-", "_"): d for d in package.dependencies}
+        self.is_dependency = file == package.lib_root and workspace.home not in (
+            None,
+            package.folder,
+        )
 
     def extern(self, name: str) -> "Target | None":
         """Another crate, by the name that this one knows it under."""
-        folder: Path | None = self.package.folder
-        if name in _STANDARD:
-            return Foreign((name,))
-        if name in self.dependencies:
-            folder = self.dependencies[name].path
-        elif name != self.package.lib_name:
+        folder = self.package.folder if name == self.package.lib_name else None
+        folder = self.package.dependencies.get(name, "" if name in _STANDARD else folder)
+        if folder is None:
             return None
-        library = self.workspace.library(str(folder)) if folder else None
+        library = self.workspace.library(folder) if folder else None
         return library.root if library else Foreign((name,))
 
-    def by_library_name(self, name: str) -> "Target | None":
-        """A dependency whose `[lib] name` differs from its package's."""
-        for dependency in self.dependencies.values():
-            if dependency.path and not dependency.rename:
-                library = self.workspace.library(str(dependency.path))
-                if library and library.package.lib_name == name:
-                    return library.root
-        return None
+    @cached_property
+    def libraries(self) -> dict[str, "Module"]:
+        """Its dependencies by their `[lib] name`, which may differ from the package's."""
+        found = map(self.workspace.library, filter(None, self.package.dependencies.values()))
+        return {crate.package.lib_name: crate.root for crate in found if crate}
 
 
 class Module:
@@ -101,15 +101,22 @@ class Module:
         self.folder = folder  # where the files of its modules are
         self.inline = decl.members is not None or decl.code is not None
         self.path: spelled.Path = (*parent.path, decl.name) if parent else ()
+        self.home: Module = parent.home if parent and not decl.name else self  # never a block
+        self.lineage: tuple[Module, ...] = (self, *parent.lineage) if parent else (self,)
         self.missing: list[Decl] = []  # modules with no file
         self._asking: set[tuple[str, str]] = set()
+        self._resolved: dict[tuple[spelled.Path, str, bool], list[Target]] = {}
         self._globs: dict[int, tuple[Decl, list[Target]]] | None = None
 
     @cached_property
     def body(self) -> Decl:
         if self.decl.members is not None:
             return self.decl._replace(attributes=())
-        return self.crate.workspace.sources.parsed(self.file, outline, self.decl.code)
+        # The private functions of another crate matter only if they are test code.
+        lean = self.crate.is_dependency and all(
+            spelled.shipped(m.decl.attributes) for m in self.lineage
+        )
+        return self.crate.workspace.sources.parsed(self.file, outline, self.decl.code, lean)
 
     @cached_property
     def shipped(self) -> bool:
@@ -119,6 +126,12 @@ class Module:
             and spelled.shipped(self.decl.attributes)
             and spelled.shipped(self.body.attributes)
         )
+
+    @cached_property
+    def attributes(self) -> tuple[str, ...]:
+        """Its own, and those of the modules around it."""
+        above = self.parent.attributes if self.parent else ()
+        return (*above, *self.decl.attributes, *self.body.attributes)
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -143,8 +156,7 @@ class Module:
             name: Definition(Decl("struct", name, d.decl.line, PUBLIC, d.decl.attributes), self)
             for d in self.definitions
             if d.decl.kind == "macro"
-            for name in re.findall(r"\b[A-Z]\w*", d.decl.text)
-            if not re.search(rf"(?<!pub )\b(?:struct|enum) {name}\b", d.decl.text)
+            for name in {*_TYPE_NAME.findall(d.decl.text)} - {*_PRIVATE_TYPE.findall(d.decl.text)}
         }
 
     def _open(self, decl: Decl) -> Iterator["Module"]:
@@ -163,29 +175,36 @@ class Module:
             found |= {usual: folder} if usual else {}
         self.missing += [] if found else [decl]
         for file, folder in found.items():
-            if any(module.file == file for module in self.lineage()):
+            if any(module.file == file for module in self.lineage):
                 where = self.crate.workspace.sources.at(self.file, decl.line)
                 message = f"the module '{decl.name}' contains itself"
                 raise Refusal(Finding("surface/unparsable", message, where, "correct its `path`"))
             yield Module(self.crate, self, decl, file, folder)
 
-    def lineage(self) -> Iterator["Module"]:
-        module: Module | None = self
-        while module:
-            yield module
-            module = module.parent
-
-    def tree(self, shipped: bool) -> Iterator["Module"]:
-        """This module and those below it; with `shipped`, only those that users get."""
+    def tree(self) -> Iterator["Module"]:
+        """This module and those below it, as far as users get them."""
         stack = [self]
         while stack:
             module = stack.pop()
-            if module.shipped if shipped else True:
+            if module.shipped:
                 yield module
                 stack += [child for group in module.children.values() for child in group][::-1]
 
     def resolve(self, path: spelled.Path, space: str, testing: bool = False) -> list["Target"]:
         """Everything that a path may mean here: several, where `cfg` chooses between them."""
+        key, workspace = (path, space, testing), self.crate.workspace
+        if key in self._resolved:
+            return self._resolved[key]
+        cuts, workspace.depth = workspace.cuts, workspace.depth + 1
+        try:
+            found = self._resolve(path, space, testing)
+        finally:
+            workspace.depth -= 1
+        if cuts == workspace.cuts or not workspace.depth:
+            self._resolved[key] = found
+        return found
+
+    def _resolve(self, path: spelled.Path, space: str, testing: bool) -> list["Target"]:
         if not path or path == ("",):
             return []
         if not path[0]:
@@ -199,11 +218,11 @@ class Module:
         return list(dict.fromkeys(found))
 
     def _first(self, name: str, space: str, testing: bool) -> list["Target"]:
-        home = next(m for m in self.lineage() if m.decl.name or not m.parent)
+        home = self.home
         if name in ("crate", "self", "super"):
             return [self.crate.root] if name == "crate" else _step(home, name, space, testing)
         other = None
-        for module in self.lineage():
+        for module in self.lineage:
             if found := module.declared(name, space, testing):
                 return [binding.target for binding in found]
             if space == TYPES and (other := self.crate.extern(name)):
@@ -212,16 +231,17 @@ class Module:
                 return [binding.target for binding in found]
             if module is home:
                 break
-        if space == TYPES and name.islower() and (other := self.crate.by_library_name(name)):
+        if space == TYPES and name.islower() and (other := self.crate.libraries.get(name)):
             return [other]
         # Before the 2018 edition, a `use` path starts at the root.
-        old = self.crate.package.manifest.data["package"].get("edition", "2015") == "2015"
+        old = self.crate.package.tables["package"].get("edition", "2015") == "2015"
         return [b.target for b in self.crate.root.lookup(name, space, testing)] if old else []
 
     def declared(self, name: str, space: str, testing: bool) -> list[Binding]:
         """What this module itself declares or imports under a name."""
         key = name, space
         if name not in self.named or key in self._asking:
+            self.crate.workspace.cuts += key in self._asking
             return []
         self._asking.add(key)
         found = []
@@ -246,12 +266,12 @@ class Module:
         for module, importer, public in queue:
             own = module.declared(name, space, testing)
             if own:
-                inside = module in importer.lineage()
+                inside = module in importer.lineage
                 wide = any(d.decl.visibility != PRIVATE for d in module.named[name])
                 found += [Binding(b.target, public and b.public) for b in own if inside or wide]
                 continue
             for decl, targets in module.globs():
-                hidden = decl.visibility == PRIVATE and module not in importer.lineage()
+                hidden = decl.visibility == PRIVATE and module not in importer.lineage
                 if hidden or not (testing or spelled.shipped(decl.attributes)):
                     continue
                 for target in targets:
@@ -266,12 +286,15 @@ class Module:
     def globs(self) -> list[tuple[Decl, list["Target"]]]:
         if self._globs is None:
             self._globs = {}
+            self._asking.add(("*", ""))
             # Twice, because one glob's path may come from another.
             for index, definition in 2 * list(enumerate(self.named.get("*", ()))):
                 if not self._globs.get(index, (None, None))[1]:
                     decl = definition.decl
                     testing = not (self.shipped and spelled.shipped(decl.attributes))
                     self._globs[index] = decl, self.resolve(spelled.path(decl.text), TYPES, testing)
+            self._asking.remove(("*", ""))
+        self.crate.workspace.cuts += ("*", "") in self._asking
         return list(self._globs.values())
 
 
@@ -284,6 +307,6 @@ def _step(owner: Target, name: str, space: str, testing: bool) -> list[Target]:
     if not isinstance(owner, Module):
         return []
     if name in ("self", "super"):
-        above = [m for m in owner.lineage() if m.decl.name or not m.parent]
-        return [*above[name == "super" :][:1]]
+        above = owner.home.parent if name == "super" else owner
+        return [above.home] if above else []
     return [binding.target for binding in owner.lookup(name, space, testing)]

@@ -44,15 +44,18 @@ _TYPED = {
 # Valid Rust that the grammar does not know yet, and that says nothing about what is public.
 _UNKNOWN = re.compile(
     rb"\b(?:safe|unsafe)(?=\s+static\b)|\bsafe(?=\s+fn\b)|\bunsafe(?=\s+extern\s*(?:\"\w*\")?\s*\{)"
-    rb"|\+\s*use\s*<[^<>\n]*>|\A#!(?!\s*\[).*"
+    rb"|\+\s*use\s*<[^<>\n]*>|\A#!(?!\s*\[).*|#\[cfg\([^\]\n]*\](?=\s*\w+\s*[,}])"
 )
 _MARK = re.compile(rb"\{__(\d+)(?:!\(\);)?\s*\}")
 _ITEM = re.compile(r"\b(?:fn|mod|use|impl|struct|enum|trait|type)\b")
 _STRATEGIES = re.compile(rb"(\bfn\s+\w+\s*)\((.*?)\)(?=\s*\{__\d)", re.DOTALL)
 
 
-def outline(source: bytes, span: Span | None = None) -> Decl:
-    """Of the whole file, or of the module whose braces are at `span`. Raises Unparsable."""
+def outline(source: bytes, span: Span | None, lean: bool) -> Decl:
+    """Of the whole file, or of the module whose braces are at `span`. Raises Unparsable.
+
+    `lean` leaves out the private functions that are not test code.
+    """
     start, end = (span[0] + 1, span[1] - 1) if span else (0, len(source))
     bare, spans = skeleton(source, start, end)
     above = source.count(b"\n", 0, start)
@@ -62,7 +65,7 @@ def outline(source: bytes, span: Span | None = None) -> Decl:
         for error in errors(root):
             if not _harmless(error):
                 raise unparsable(error, "Rust", above)
-    return Outliner(spans, above).container("file", "", root, root, ())
+    return Outliner(spans, above, lean).container("file", "", root, root, ())
 
 
 def _harmless(error: "Node") -> bool:
@@ -78,20 +81,27 @@ def _harmless(error: "Node") -> bool:
 
 
 class Outliner:
-    def __init__(self, spans: list[Span], above: int = 0) -> None:
-        self.spans, self.above = spans, above
+    def __init__(self, spans: list[Span], above: int = 0, lean: bool = False) -> None:
+        self.spans, self.above, self.lean = spans, above, lean
 
     def container(
         self, kind: str, name: str, node: "Node", body: "Node", attributes: tuple[str, ...]
     ) -> Decl:
         members: list[Decl] = []
         pending: tuple[str, ...] = ()
+        lean = (
+            self.lean
+            and (kind not in ("trait", "impl") or not name)
+            and spelled.shipped(attributes)
+        )
         for child in body.named_children:
             what = child.type
             if what == "attribute_item":
                 pending += (spelling(child.named_child(0)),)
             elif what == "inner_attribute_item":
                 attributes += (spelling(child.named_child(0)),)
+            elif what == "function_item" and lean and self.is_private(child, pending):
+                pending = ()
             elif not what.endswith("comment"):
                 members += self.declared(child, what, pending)
                 pending = ()
@@ -139,6 +149,12 @@ class Outliner:
             yield from self.invocation(node, line, attributes)
         elif what == "expression_statement" and node.children[0].type == "macro_invocation":
             yield from self.invocation(node.children[0], line, attributes)
+
+    def is_private(self, function: "Node", attributes: tuple[str, ...]) -> bool:
+        """And holds no impl, which the skeleton would have left in its body."""
+        text = function.text or b""
+        public = text.startswith(b"pub") and not text.startswith(b"pub(")
+        return not public and b"{__" in text and not any("test" in a for a in attributes)
 
     def cut(self, body: "Node") -> Span | None:
         """The place of a body that the skeleton replaced by its number."""

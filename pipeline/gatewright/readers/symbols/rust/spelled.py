@@ -12,6 +12,11 @@ _TYPE = re.compile(
     r"((?:::)?(?:r#)?\w+(?:\s*::\s*(?:r#)?\w+)*)\s*(?:(?:::)?<(.*)>)?",
     re.DOTALL,
 )
+_FIELD = re.compile(
+    r"(?:#\[.*?\]\s*)*(pub\b\s*(\((?:crate|super|self|in )[^)]*\))?)?\s*"
+    r"(?:(?:r#)?(\w+)\s*:(?!:))?\s*(.*)",
+    re.DOTALL,
+)
 _PATH = re.compile(r"(?<!['\w])(?:(?:r#)?\w+::)*[A-Z]\w*")
 
 
@@ -26,6 +31,7 @@ def split(text: str) -> list[str]:
     return [part.strip() for part in [*parts, text[start:]] if part.strip()]
 
 
+@cache
 def path(text: str) -> Path:
     """`::a::B::<T>::c` is ("", "a", "B", "c")."""
     while "<" in text and (shorter := re.sub(r"(?:::)?<(?:[^<>]|->)*(?<!-)>", "", text)) != text:
@@ -42,6 +48,7 @@ def head(text: str) -> tuple[Path, list[str]]:
     return path(match[1]), [part for part in split(match[2] or "") if part[0] != "'"]
 
 
+@cache
 def mentioned(text: str) -> list[Path]:
     """Every type or trait that is named anywhere in `text`."""
     return [path(name) for name in _PATH.findall(text)]
@@ -51,8 +58,7 @@ def fields(body: str) -> dict[str, tuple[bool, str]]:
     """Whether each field of a struct is public, and its type."""
     found = {}
     for index, part in enumerate(split(body[1:-1])):
-        pattern = r"(?:#\[.*?\]\s*)*(pub\b\s*(\((?:crate|super|self|in )[^)]*\))?)?\s*"
-        match = re.match(pattern + r"(?:(?:r#)?(\w+)\s*:(?!:))?(.*)", part, re.DOTALL)
+        match = _FIELD.match(part)
         assert match
         found[match[3] or str(index)] = bool(match[1] and not match[2]), match[4]
     return found
@@ -76,7 +82,7 @@ def attributes(
     """With `cfg_attr` unwrapped. `doubtful` keeps those that depend on the build."""
     found = []
     for attribute in written:
-        if not re.match(r"cfg_attr\s*\(", attribute):
+        if name_of(attribute) != "cfg_attr":
             found.append(attribute)
         elif parts := split(attribute.partition("(")[2][:-1]):
             value = holds(parts[0], option)
@@ -95,7 +101,7 @@ def excluded_by(written: Iterable[str], option: Callable[[str], bool | None]) ->
 
 
 def name_of(attribute: str) -> str:
-    return re.split(r"[\s(=\[{]", attribute, maxsplit=1)[0]
+    return attribute.partition("(")[0].partition("=")[0].strip()
 
 
 def in_release(option: str) -> bool | None:

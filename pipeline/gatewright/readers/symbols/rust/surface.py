@@ -39,7 +39,7 @@ class Surveyor:
             self.types.setdefault(owner, paths)
         methods = {owner: list(self.methods(owner)) for owner in list(self.types)}
         for module, written in self.handed_out:  # grows as more types turn up
-            for owner in self.unnamed(module, written):
+            for owner in self.unnamed(module, written) if module.crate is self.crate else ():
                 self.types[owner] = []
                 methods[owner] = list(self.methods(owner))
         found: dict[str, list[tuple[Hashable, Location, str]]] = {}
@@ -93,8 +93,10 @@ class Surveyor:
 
     def imported(self, module: Module, decl: Decl) -> list[Target]:
         path = spelled.path(decl.text)
-        targets = module.resolve(path, TYPES) + module.resolve(path, VALUES)
-        variant = any(isinstance(t, Definition) for t in module.resolve(path[:-1], TYPES))
+        targets = module.resolve(path, TYPES) or module.resolve(path, VALUES)
+        variant = not targets and any(
+            isinstance(t, Definition) for t in module.resolve(path[:-1], TYPES)
+        )
         if any(isinstance(target, Foreign) for target in targets):
             what = f"a re-export from {path[0] or path[1]}, whose source is not here"
             self.gaps.append(Gap(what, self.at(module, decl)))
@@ -134,13 +136,8 @@ class Surveyor:
 
     def methods(self, owner: Definition) -> Iterator[tuple[str, Location]]:
         decl, home = owner.decl, owner.module
-        if decl.kind == "struct":
-            self.handed_out += [
-                (home, t) for public, t in spelled.fields(decl.text).values() if public
-            ]
-        elif decl.kind == "enum":
-            variants = spelled.split(decl.text[1:-1])
-            self.handed_out += [(home, re.sub(r"^(#\[.*?\]\s*)*\w+", "", v)) for v in variants]
+        if home.crate is self.crate:  # another crate cannot hand out this one's types
+            self.handed_out += [(home, written) for written in _contents(decl)]
         self.gaps += macros.on(decl, self.at(home, decl))
         for block in [owner] * (decl.kind == "trait") + self.impls.of(owner):
             inherent = block is not owner and not block.decl.name
@@ -179,7 +176,7 @@ class Surveyor:
         names = {owner.decl.name for owner in self.types if self.types[owner]}
         crates = dict.fromkeys([self.crate, *(owner.module.crate for owner in self.types)])
         others = [module for module in self.modules if module.crate not in crates]
-        for module in [*(m for c in crates for m in c.root.tree(shipped=True)), *others]:
+        for module in [*(m for c in crates for m in c.root.tree()), *others]:
             ours = module.crate is self.crate or module in self.modules
             for decl in (d.decl for d in module.definitions if d.decl.kind == "macro"):
                 relevant = ours or not names.isdisjoint(re.findall(r"\w+", decl.text))
@@ -194,6 +191,14 @@ class Surveyor:
                     )
         if faults:
             raise Refusal(*faults)
+
+
+def _contents(decl: Decl) -> list[str]:
+    """The types of a struct's public fields, or of what an enum's variants hold."""
+    if decl.kind == "struct":
+        return [written for public, written in spelled.fields(decl.text).values() if public]
+    variants = spelled.split(decl.text[1:-1]) if decl.kind == "enum" else []
+    return [re.sub(r"^(#\[.*?\]\s*)*\w+", "", variant) for variant in variants]
 
 
 def _callbacks(parameters: str) -> list[str]:

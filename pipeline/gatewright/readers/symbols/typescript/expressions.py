@@ -92,7 +92,7 @@ class Expressions:
         raise NotImplementedError
 
     def file(self, node: "Node", decl: Decl) -> Term:
-        key = f"{node.type}@{node.start_byte}"
+        key = f"{node.type}@{node.start_byte}-{node.end_byte}"
         self.table[key] = [decl]
         return (key,)
 
@@ -121,7 +121,9 @@ class Expressions:
             self.uses |= dict.fromkeys(function.uses)  # whoever is handed it may call it
             return self.file(node, function)
         if kind in ("class", "object"):
-            return self.file(node, self.members(node, names, (f"{kind}@{node.start_byte}",)))
+            return self.file(
+                node, self.members(node, names, (f"{kind}@{node.start_byte}-{node.end_byte}",))
+            )
         if kind == "assignment_expression":
             term = self.value(node.child_by_field_name("right"), names)
             self.assign(node.children[0], term, names)
@@ -254,7 +256,8 @@ class Expressions:
             }
             return options.pop() if len(options) == 1 else UNKNOWN
         if kind == "intersection_type":
-            return CALLABLE if CALLABLE in [self.type(t, names) for t in inner] else UNKNOWN
+            both = Scope("interface", line_of(node), {}, tuple(self.type(t, names) for t in inner))
+            return step(self.file(node, both), DECLARED)
         if kind == "type_identifier":
             name = spelling(node)
             return step(names.get(TYPE + name) or as_type(names.get(name, (name,))), DECLARED)
