@@ -119,8 +119,10 @@ const [ts, entries] = [require(process.argv[1]), JSON.parse(process.argv[2])];
 const options = {strict: true, target: 99, module: 99, moduleResolution: 100, types: []};
 const program = ts.createProgram(Object.values(entries), options);
 const checker = program.getTypeChecker(), found = new Map(), F = ts.SymbolFlags;
-const ours = (s) => s.declarations?.some((d) => !program.isSourceFileDefaultLibrary(d.getSourceFile()));
-const callable = (s) => checker.getNonNullableType(checker.getTypeOfSymbol(s)).getCallSignatures().length;
+const ours = (s) =>
+  s.declarations?.some((d) => !program.isSourceFileDefaultLibrary(d.getSourceFile()));
+const callable = (s) =>
+  checker.getNonNullableType(checker.getTypeOfSymbol(s)).getCallSignatures().length;
 function add(owner, name, id) {
   if (!found.has(owner)) found.set(owner, new Map());
   found.get(owner).set(name, [...(found.get(owner).get(name) ?? []), id]);
@@ -139,7 +141,8 @@ function visit(symbol, path, above) {
     members(s, checker.getDeclaredTypeOfSymbol(s), path);
     members(s, checker.getTypeOfSymbol(s), path);
   } else if (s.flags & F.ValueModule) {
-    for (const inner of checker.getExportsOfModule(s)) visit(inner, `${path}.${inner.name}`, [...above, s]);
+    for (const inner of checker.getExportsOfModule(s))
+      visit(inner, `${path}.${inner.name}`, [...above, s]);
   } else if (!callable(s)) {
     const type = checker.getTypeOfSymbol(s);
     if (!(s.flags & F.Enum)) members(type.symbol?.flags & F.Class ? type.symbol : s, type, path);

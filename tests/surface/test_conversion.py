@@ -23,7 +23,8 @@ SOURCES = {
             Degree => "degree",
         }, aliases { "deg" => Degree });
     """,
-    "tests/a.rs": "#[test] fn opens() { demo::Graph::open() } #[test] fn ranks() { demo::Graph.rank() }",
+    "tests/a.rs": "#[test] fn opens() { demo::Graph::open() }"
+    " #[test] fn ranks() { demo::Graph.rank() }",
 }
 REFS = [{"path": "tests/a.rs", "symbol": name} for name in ("opens", "ranks")]
 SEEN = "Graph.legacy\nGraph.open\nGraph.rank\ncrate.hold\n"

@@ -106,6 +106,7 @@ def test_what_is_remembered_never_changes_the_result(library):
 
 def test_accept_links_what_it_can_and_leaves_the_rest_red(library):
     (library.root / LEDGER).unlink()
+    assert codes(library.gate("surface")) == ["surface/no-ledger"]
     assert codes(library.accept("surface")) == []
     items = yaml.safe_load(library.read(LEDGER))["items"]
     assert items == {"lib.a": tested(TEST), "lib.b": {"class": "unclassified"}}
@@ -113,6 +114,7 @@ def test_accept_links_what_it_can_and_leaves_the_rest_red(library):
     library.write("tests/test_b.py", "from lib import b\nclass TestB:\n def test_b(self): b()")
     library.accept("surface")
     assert codes(library.gate("surface")) == []
+    assert library.accept("surface").notes == (f"{LEDGER} is up to date",)
 
 
 def test_accept_keeps_comments_and_prunes_only_when_asked(library):

@@ -99,7 +99,7 @@ IDS = [
 def test_it_lists_what_importing_finds(package):
     package.write(PACKAGE)
     assert package.inventory("surface") == IDS
-    script = "import json, oracles; print(json.dumps([[list(a), b] for a, b in oracles.imported('lib')]))"
+    script = "import json, oracles; print(json.dumps(oracles.imported('lib'), default=list))"
     env = {"PYTHONPATH": f"{package.root}/src:{REPOSITORY}/tests/surface"}
     truth = json.loads(subprocess.check_output([sys.executable, "-c", script], env=env))
     assert oracles.disagreement(IDS, [(set(ids), note) for ids, note in truth]) == ([], [])
@@ -201,7 +201,8 @@ def judge(package, source, item="lib.Client.get", name="test_it", file="tests/te
         "def test_it():\n c = Client()\n try: c = Cache()\n except OSError as e: pass\n c.get()",
         "@pytest.fixture\ndef done(): Client().get()\ndef test_it(done): pass",
         "@pytest.fixture(autouse=True)\ndef done(): Client().get()\ndef test_it(): pass",
-        "@pytest.mark.parametrize('a,kind', [(1, Cache), (2, Client)])\ndef test_it(a, kind): kind().get()",
+        "@pytest.mark.parametrize('a,kind', [(1, Cache), (2, Client)])\n"
+        "def test_it(a, kind): kind().get()",
         "@pytest.mark.skipif(lib.SLOW, reason='')\ndef test_it(): Client().get()",
     ],
 )
@@ -217,7 +218,8 @@ def test_a_call_counts(package, source):
         "def test_it(): Cache().get(); Base().get(); {}.get(1); dict().get(1)",
         "def test_it(): Client().cache().get()",
         "def test_it(cache): cache.get()",
-        "import os\nfrom unittest import mock\ndef test_it(): os.environ.get('a'); mock.Mock().get()",
+        "import os\nfrom unittest import mock\n"
+        "def test_it(): os.environ.get('a'); mock.Mock().get()",
         "def test_it():\n c = Client()\n c = Cache()\n c.get()",
         "def test_it():\n with Cache() as c: c.get()",
         "def test_it():\n c: Cache = make()\n c.get()",

@@ -156,7 +156,11 @@ def test_unit_tests_are_named_by_their_modules_where_that_is_needed(crate):
         """
         pub fn free() {}
         fn production() { free() }
-        #[cfg(test)] mod a { use super::*; #[test] fn t() { free() } #[test] fn u() { production() } }
+        #[cfg(test)] mod a {
+            use super::*;
+            #[test] fn t() { free() }
+            #[test] fn u() { production() }
+        }
         #[cfg(test)] mod b {
             #[test] fn t() {}
             proptest! { #[test] fn p(x in 0..9u8) { crate::free() } }
@@ -176,7 +180,8 @@ def test_with_from_it_must_have_passed_under_nextest(crate):
     require("cargo", "cargo-nextest")
     crate.write(
         {
-            "src/lib.rs": "pub fn free() {}\n#[cfg(test)] mod tests { #[test] fn t() { super::free() } }",
+            "src/lib.rs": "pub fn free() {}\n"
+            "#[cfg(test)] mod tests { #[test] fn t() { super::free() } }",
             "tests/api.rs": """
                 #[test] fn good() { demo::free() }
                 #[test] fn bad() { demo::free(); panic!() }

@@ -8,6 +8,7 @@ from gatewright.readers import syntax
 from gatewright.readers.symbols.rust.skeleton import skeleton
 from harness import codes, require
 from surface import oracles
+from surface.ledgers import write
 
 CRATE = {
     "src/lib.rs": r"""
@@ -46,7 +47,8 @@ CRATE = {
         extern "C" { pub fn foreign(); }
         pub struct Size<const N: usize>;
         pub fn pattern(Engine { 0: a }: Engine<u8>) -> Size<{ 1 + 1 }> { let _ = a; Size }
-        fn local() { struct Local; impl Local { pub fn no() {} } impl Engine { pub fn from_a_body() {} } }
+        fn local() { struct Local; impl Local { pub fn no() {} }
+            impl Engine { pub fn from_a_body() {} } }
         const _: () = { impl Engine { pub fn from_a_const() {} } };
     """,
     "src/private.rs": """
@@ -59,7 +61,8 @@ CRATE = {
         use crate::Engine as Renamed;
         impl Renamed { pub fn elsewhere() {} }
         impl Inner { pub fn method() {} }
-        pub mod globbed { use super::*; pub use crate::*; pub fn starred() {} pub(super) fn no() {} }
+        pub mod globbed { use super::*; pub use crate::*; pub fn starred() {}
+            pub(super) fn no() {} }
     """,
     "src/net/mod.rs": """
         pub fn connect() {}
@@ -111,6 +114,7 @@ def test_files_with_a_byte_order_mark_and_crlf_give_the_same(crate):
     for file in crate.write(CRATE):
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
     assert crate.inventory("surface") == IDS
+    write(crate, {})
     places = {f.message.split()[0]: str(f.location) for f in crate.gate("surface").findings}
     assert places["Engine.risky"] == "src/lib.rs:19"
 
@@ -125,7 +129,8 @@ def test_reexports_cross_the_workspace(project):
             'more = {path = "../more"}\nserde = "1"',
             "api/src/lib.rs": """
                 pub use base::{Id, tools::*}; pub use other_name::extra; pub use serde::Value;
-                pub mod old { pub use inner::from_the_root; } mod inner { pub fn from_the_root() {} }
+                pub mod old { pub use inner::from_the_root; }
+                mod inner { pub fn from_the_root() {} }
                 pub type Handle = ::base::Raw;
             """,
             "core/Cargo.toml": '[package]\nname = "my-core"',
@@ -133,9 +138,11 @@ def test_reexports_cross_the_workspace(project):
                 pub struct Id; pub struct Raw; pub struct NotExported; mod imp;
                 pub mod tools { pub fn tool() {} fn private() {} }
             """,
-            "core/src/imp.rs": "impl crate::Id { pub fn get() {} } impl super::Raw { pub fn raw() {} }"
+            "core/src/imp.rs": "impl crate::Id { pub fn get() {} }"
+            " impl super::Raw { pub fn raw() {} }"
             " impl crate::NotExported { pub fn no() {} }",
-            "more/Cargo.toml": '[package]\nname = "more"\n[lib]\nname = "other_name"\npath = "x.rs"',
+            "more/Cargo.toml": '[package]\nname = "more"\n'
+            '[lib]\nname = "other_name"\npath = "x.rs"',
             "more/x.rs": "pub fn extra() {}",
         }
     )

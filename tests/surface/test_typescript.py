@@ -159,11 +159,13 @@ def judge(module, source, item="pkg.Client.get", name="works", file="src/a.test.
         "it('works', () => { expect(`${new Client().self().get()}`).toBe(1) })",
         "test('works', () => helper(new all.Client())); function helper(c) { c?.get() }",
         "const check = () => new Client().get(); test('works', check)",
-        "describe('a', () => { let c; it('works', () => c.get()); beforeEach(() => { c = new Client() }) })",
+        "describe('a', () => { let c; it('works', () => c.get());"
+        " beforeEach(() => { c = new Client() }) })",
         "beforeAll(() => new Client().get()); it('works', () => {})",
         "it.each([1])('works', (x: Getter) => { for (const c of x) try { c.get() } catch (e) {} })",
         "it('works', (x: Getter) => x.get())",
-        "it('works', async () => { const { Client: C } = await import('../dist/index.js'); new C().get() })",
+        "it('works', async () => { const { Client: C } = await import('../dist/index.js');"
+        " new C().get() })",
         "it.skipIf(isWindows)('works', () => { let c = new Cache(); c = make(); c.get.call(c) })",
         "it('works', () => { class Sub extends Client { go() { this.get() } } new Sub().go() })",
     ],
@@ -215,7 +217,10 @@ def test_its_file_must_be_one_that_runners_collect(module):
 def test_with_from_it_must_have_passed_under_vitest(module):
     source = """
         import { run } from './index';
-        describe('a > b', () => { it.each([1, 2])('takes %i', () => run()); it('fails', () => run()) });
+        describe('a > b', () => {
+          it.each([1, 2])('takes %i', () => run());
+          it('fails', () => run());
+        });
         it('elsewhere', () => run());
     """
     cases = {"a > b > takes 1": "", "a > b > fails": "<failure/>"}

@@ -96,12 +96,15 @@ def _summary(
     study: Study, new: dict[str, Entry], stale: list[str], dropped: list[str]
 ) -> Iterator[Note]:
     left = [name for name, entry in new.items() if entry["class"] == UNCLASSIFIED]
-    yield Note(f"{study.shown}: classified {plural(len(new) - len(left), 'item')}")
+    if classified := len(new) - len(left):
+        yield Note(f"{study.shown}: classified {plural(classified, 'item')}")
+    elif not left and not stale:
+        yield Note(f"{study.shown} is up to date")
     if dropped:
         yield Note(f"removed, as they are no longer public: {', '.join(dropped)}")
     if kept := [name for name in stale if name not in dropped]:
         yield Note(f"no longer public, and removed by --prune: {', '.join(kept)}")
     if left:
         yield Note(
-            f"left {plural(len(left), 'item')} {UNCLASSIFIED}, which fail until they have a class"
+            f"{study.shown}: {plural(len(left), 'item')} left for you, marked {UNCLASSIFIED}"
         )

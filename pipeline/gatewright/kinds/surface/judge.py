@@ -10,12 +10,12 @@ from gatewright.kinds.surface.evidence import Evidence
 from gatewright.kinds.surface.study import TESTED, UNCLASSIFIED, Entry, Study
 from gatewright.model.canonical import digest
 from gatewright.model.checks import Check, Fact, Note, Passed, Table
-from gatewright.model.findings import Finding, did_you_mean
+from gatewright.model.findings import Finding, Location, did_you_mean
 from gatewright.model.units import plural
 from gatewright.readers.symbols.model import Item
 
 _MAX_GAP_NOTES = 8
-_SUFFIXES = {"rust": "rs", "typescript": "test.ts"}
+_MAX_SHOWN = 20
 
 
 def judge(study: Study) -> Iterator[Check]:
@@ -24,8 +24,10 @@ def judge(study: Study) -> Iterator[Check]:
     yield from evidence.missing_reports()
     unlisted, listed, stale = reconcile(items, entries)
     undecided = unlisted + [name for name in listed if entries[name]["class"] == UNCLASSIFIED]
-    for name in sorted(undecided):
-        yield _unclassified(study, items[name])
+    if items and not study.ledger:
+        yield _no_ledger(study)
+    else:
+        yield from (_unclassified(study, items[name]) for name in sorted(undecided))
     for name in stale:
         hint = did_you_mean(name, undecided) if len(stale) * len(undecided) < 20_000 else ""
         hint = (
@@ -45,11 +47,18 @@ def judge(study: Study) -> Iterator[Check]:
         yield from changes.since_base(study)
 
 
+def _no_ledger(study: Study) -> Finding:
+    message = f"there is no ledger, so {plural(len(study.items), 'item')} cannot be classified"
+    hint = f"run `gatewright accept {study.context.task.name}` to write it"
+    lines = [f"{item.location}: {item.id}" for item in study.items.values()]
+    detail = "\n".join(lines[:_MAX_SHOWN] + ["..."] * (len(lines) > _MAX_SHOWN))
+    return Finding("surface/no-ledger", message, Location(study.shown), hint, detail)
+
+
 def _unclassified(study: Study, item: Item) -> Finding:
-    suffix = _SUFFIXES.get(study.languages.get(item.id, ""), "py")
     key = item.id if re.fullmatch(r"[^\W\d][\w$-]*\.[\w.$/-]*", item.id) else json.dumps(item.id)
     paste = (
-        f'{key}: {{class: {TESTED}, tests: ["tests/FILE.{suffix}::NAME"]}}\n'
+        f'{key}: {{class: {TESTED}, tests: ["FILE::NAME"]}}\n'
         f'# or\n{key}: {{class: internal-helper, reason: ""}}'
     )
     hint = f"classify it in {study.shown}"

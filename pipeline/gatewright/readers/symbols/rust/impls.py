@@ -57,7 +57,9 @@ class Impls:
             blocks = sorted(self.of(owner, tests), key=lambda block: bool(block.decl.name))
             for block in [owner] * (owner.decl.kind == "trait") + blocks:
                 trait = () if block is owner else spelled.head(block.decl.name)[0]
-                traits = block.module.resolve(trait, TYPES, True) if trait else [owner]
+                traits: list[Target] = [owner]
+                if trait:
+                    traits = block.module.resolve(trait, TYPES, True)
                 for home in [block, *(t for t in traits if trait and isinstance(t, Definition))]:
                     for member in home.decl.members or ():
                         found.setdefault(member.name, Method(member, home.module, traits))
