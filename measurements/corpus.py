@@ -20,7 +20,7 @@ from gatewright.readers.gherkin import scenarios
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 CASES = 100_000
-ROUNDS = 3
+ROUNDS = 5
 
 BARE_LOOP = """
 import json, sys, time
@@ -46,8 +46,8 @@ def doit(root, task, *args, look=None):
     shutil.copy(REPOSITORY / "doit.cfg", root)
     (root / "dodo.py").touch()
     subprocess.run(["git", "init", "-q", root], check=True)
-    env = os.environ | {"GATEWRIGHT_CACHE_DIR": tempfile.mkdtemp(dir=root.parent)}
-    command = [Path(sys.executable).with_name("doit"), "t", *args]
+    env = os.environ | {"GATEWRIGHT_CACHE_DIR": str(root.parent / "cache")}
+    command = [Path(sys.executable).with_name("doit"), "--force", "t", *args]
     began, peak = time.perf_counter(), 0
     process = psutil.Popen(command, cwd=root, env=env, stdout=subprocess.DEVNULL)
     while True:
@@ -95,6 +95,7 @@ def parsers(root, tck):
         gate.append(seconds)
     ours, theirs = statistics.median(gate), statistics.median(bare)
     print(f"gate {ours:.2f} s, bare loop {theirs:.2f} s, ratio {ours / theirs:.2f}; {counts}")
+    print(f"the first run, with an empty cache: {gate[0]:.2f} s, ratio {gate[0] / bare[0]:.2f}")
 
 
 def trivial(box):

@@ -126,6 +126,16 @@ def test_with_three_sides_the_odd_one_is_named(corpus, answers, message):
     assert corpus(sides=sides).gate("t", "--no-shrink").findings[0].message == message
 
 
+def test_where_a_case_says_what_is_right_the_others_are_blamed_however_many(corpus):
+    refusing = {"run": "echo no; exit 2", "rejects": [2]}
+    sides = {"a": {"run": "echo 1"}, "b": refusing, "c": refusing}
+    finding = corpus([""], sides=sides, expect={"cases": "accept"}).gate("t").findings[0]
+    assert finding.message == "b and c reject a case that must be accepted: no"
+    assert finding.detail.count("b: rejected") == finding.detail.count("minimal:") == 1
+    finding = corpus([""], sides=sides, expect={"cases": "reject"}).gate("t").findings[0]
+    assert finding.message == "a accepts a case that must be rejected; the rest say no"
+
+
 SPARING = """
     class Unplanned(ValueError): pass
     def a(text):

@@ -1,8 +1,10 @@
 """Runs batches of cases through every side, on parallel workers."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -50,6 +52,8 @@ class Bench:
         self, cases: Iterable[Case], unreadable: Callable[[Case, Refusal], None]
     ) -> Iterator[tuple[Case, Outcomes]]:
         size = 1
+        # Each worker has a second batch waiting, so that it stays busy while the last is judged.
+        slots, turns = self.crew * 2, [threading.Lock() for _ in self.crew]
 
         def batches() -> Iterator[list[Case]]:
             batch: list[Case] = []
@@ -68,13 +72,14 @@ class Bench:
 
         def attempt(worker: Worker, batch: list[Case]) -> list[Outcomes]:
             nonlocal size
-            began = time.perf_counter()
-            answers = self.answer(worker, batch)
+            with turns[worker.number]:
+                began = time.perf_counter()
+                answers = self.answer(worker, batch)
             fitting = int(len(batch) * _BATCH_SECONDS / (time.perf_counter() - began))
             size = max(1, min(fitting, 2 * size, _BATCH_CASES))
             return answers
 
-        for batch, answers in workers.attempt_all(self.crew, batches(), attempt):
+        for batch, answers in workers.attempt_all(slots, batches(), attempt):
             yield from zip(batch, answers, strict=True)
 
 
@@ -82,8 +87,10 @@ class Bench:
 def assemble(settings: Settings, context: Context) -> Iterator[Bench]:
     """A side's process starts when it is first needed, and ends with the block."""
     running = {name: side for name, side in settings["sides"].items() if "golden" not in side}
-    with workers.hire(context) as crew, ExitStack() as stack:
+    with workers.hire(context) as crew:
         sides = [[Side(name, side, worker) for name, side in running.items()] for worker in crew]
-        for side in (side for own in sides for side in own):
-            stack.callback(side.stop)
-        yield Bench(context, crew, sides)
+        try:
+            yield Bench(context, crew, sides)
+        finally:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(Side.stop, (side for own in sides for side in own)))

@@ -68,7 +68,7 @@ def judge(outcomes: Mapping[str, Outcome], expect: str, rules: Place) -> Diverge
     if faulty := [name for name, outcome in outcomes.items() if outcome.kind not in ANSWERS]:
         code, seen, broad, cause = _fault(outcomes, faulty)
     elif 0 < len(rejecting) < len(outcomes):
-        code, seen, broad, cause = _split(outcomes, rejecting)
+        code, seen, broad, cause = _split(outcomes, rejecting, expect)
     elif expect == ("accept" if rejecting else "reject"):
         seen = f"it must be {expect}ed, but every side {'rejects' if rejecting else 'accepts'} it"
         code, broad, cause = "expectation", seen, seen
@@ -85,7 +85,6 @@ def judge(outcomes: Mapping[str, Outcome], expect: str, rules: Place) -> Diverge
         shown = {name: describe(outcome) for name, outcome in outcomes.items()}
         lines = [f"{name}: {text}" for name, text in shown.items()]
         lines += [f"  | {line}" for name in faulty for line in outcomes[name].printed.splitlines()]
-    lines += [f"it must be {expect}ed"] if expect and code == "divergence" and rejecting else []
     pins = sorted((pair, spell_path(d.path), d.pin) for pair, ds in unequal.items() for d in ds)
     cells = tuple(shown.get(name, "") for name in sorted(outcomes))
     return Divergence(code, broad, cause, "\n".join(lines), seen, digest([rejecting, pins]), cells)
@@ -112,13 +111,19 @@ def _fault(outcomes: Mapping[str, Outcome], faulty: list[str]) -> tuple[str, str
     return _FAULTS[outcomes[faulty[0]].kind][0], seen, seen, "; ".join(causes)
 
 
-def _split(outcomes: Mapping[str, Outcome], rejecting: list[str]) -> tuple[str, str, str, str]:
+def _split(
+    outcomes: Mapping[str, Outcome], rejecting: list[str], expect: str
+) -> tuple[str, str, str, str]:
     accepting = [name for name in outcomes if name not in rejecting]
     seen = f"{_do(accepting, 'accept')}, {_do(rejecting, 'reject')}"
     alone = [names[0] for names in (accepting, rejecting) if len(names) == 1]
     broad = f"{alone[0]} is the odd one out: {seen}" if len(alone) == 1 else seen
+    if expect:
+        wrong = _do(rejecting, "reject") if expect == "accept" else _do(accepting, "accept")
+        broad = f"{wrong} a case that must be {expect}ed"
     why = _gist(outcomes[rejecting[-1]].why)
-    return "divergence", seen, broad, f"{broad}: {why}" if why else broad
+    joint = "; the rest say" if expect == "reject" else ":"
+    return "divergence", seen, broad, f"{broad}{joint} {why}" if why else broad
 
 
 def _do(names: list[str], verb: str) -> str:

@@ -15,7 +15,7 @@ from gatewright.kinds.trial.workers import Worker
 
 
 def minimal(bench: Bench, worker: Worker, case: Case, rules: Place) -> tuple[bytes, str] | None:
-    """The input and what the sides make of it; None if those that run agree on the case."""
+    """The input and, if it shrank, what the sides make of it. None if they now agree on it."""
 
     def attempt(data: bytes, hasty: bool = False) -> Divergence | None:
         # A line of -1 has it written to scratch space under its own file's name.
@@ -32,6 +32,8 @@ def minimal(bench: Bench, worker: Worker, case: Case, rules: Place) -> tuple[byt
         return found is not None and found.cause == target.cause
 
     data = min(_shrink(original, same), original, key=len)
+    if data == original:
+        return data, ""
     final = attempt(data)
     return (data, final.detail) if final and final.cause == target.cause else None
 
