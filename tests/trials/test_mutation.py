@@ -209,7 +209,7 @@ def test_a_coverage_threshold_kills_nothing(project):
     assert "only the coverage threshold failed" in finding.detail
 
 
-def test_a_mutant_that_takes_its_fork_down_gets_a_whole_run(project):
+def test_a_mutant_that_takes_its_process_down_is_killed(project):
     limits(project, test=PYTEST, env=QUICK)
     project.write("limits.py", "import os\ndef check(n):\n  if n: return False\n  os._exit(1)")
     project.write("test_it.py", "import limits\ndef test_it(): limits.check(1)")

@@ -11,6 +11,7 @@ import json
 import os
 import select
 import signal
+import time
 from collections.abc import Generator, Sequence
 from importlib import import_module
 from typing import Any
@@ -18,7 +19,8 @@ from typing import Any
 import pytest
 
 FOLDER = os.path.dirname(__file__)
-PASSED, LOST = -1, -2  # otherwise, the index of the test that failed
+PATIENCE = 10  # seconds
+PASSED, LOST = -1, -2  # LOST is a hang or a death; otherwise, the index of the test that failed
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -39,16 +41,27 @@ def pytest_runtestloop(session: pytest.Session) -> bool:
     items = {item.nodeid: item for item in session.items}
     for number, names in [] if session.testsfailed else plan["mutants"]:
         tests = [items[name] for name in names if name in items]
-        failed = _forked(tests, probe, number, plan["limit"])
-        if failed == PASSED:
-            continue
-        control = _forked(
-            tests if failed == LOST else tests[: failed + 1], probe, -1, plan["limit"]
-        )
-        if control == LOST:
+        killed = _kills(tests, probe, number, plan["limit"])
+        if killed is None:
             break  # this suite does not survive a fork
-        if control == PASSED and failed != LOST:
+        if killed:
             probe.log("killed", number)
+    return True
+
+
+def _kills(tests: Sequence[pytest.Item], probe: Any, mutant: int, limit: float) -> bool | None:
+    """A few tests need less time than the suite, so a hang is not given the suite's limit."""
+    waited = min(limit, PATIENCE)
+    failed = _forked(tests, probe, mutant, waited)
+    if failed == PASSED:
+        return False
+    began = time.monotonic()
+    control = _forked(tests if failed == LOST else tests[: failed + 1], probe, -1, limit)
+    if control != PASSED:
+        return None if control == LOST else False
+    fair = min(limit, PATIENCE + 5 * (time.monotonic() - began))
+    if failed == LOST and fair > 1.5 * waited:
+        return _forked(tests, probe, mutant, fair) != PASSED
     return True
 
 

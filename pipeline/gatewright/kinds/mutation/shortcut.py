@@ -70,7 +70,7 @@ def kills(
         plugins = filter(None, [suite.worker.context.env.get("PYTEST_PLUGINS"), "gatewright_forks"])
         imports = filter(None, [suite.env["PYTHONPATH"], str(folder)])
         env = {"PYTEST_PLUGINS": ",".join(plugins), "PYTHONPATH": os.pathsep.join(imports)}
-        suite.run(limit * (2 * len(plan) + 1), env)
+        suite.run(limit * (3 * len(plan) + 1), env)
         return [mutants[number].id for what, number, _ in _logged(folder) if what == "killed"]
 
 
