@@ -176,6 +176,22 @@ def test_the_rarer_calls_are_seen(project):
     assert project.doit("ci").ran == sorted(calls)
 
 
+def test_signals_do_not_change_a_result(project):
+    ticking = """
+        import os, signal
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+        found = all(os.path.exists("dodo.py") for _ in range(20000))
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        raise SystemExit(not found)
+    """
+    project.write("ticking.py", ticking)
+    jobs = "for n in $(seq 300); do true & true & test -f dodo.py || exit 1; done; wait"
+    project.manifest({"shell": jobs, "timer": f"{PYTHON} ticking.py"})
+    result = project.doit("ci")
+    assert result.code == 0 and result.task("shell")["key"] == "observed"
+
+
 def test_a_nested_run_and_sudo_fall_back_to_the_conservative_key(project):
     tasks = {"outer": "doit info inner; doit inner", "inner": {"run": "echo in", "manual": True}}
     project.manifest(tasks | {"root": {"run": "true || sudo true", "manual": True}})

@@ -16,7 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     tasks = open_manifest(find_root()).tasks
-    if options.tasks:
-        tasks = {name: tasks[name] for name in in_order(tasks, plan.resolve(tasks, options.tasks))}
+    # A group that a name only implies is left out unless something waits for it.
+    written = [name for name, task in tasks.items() if task.line or task.in_dodo or name == "ci"]
+    names = plan.resolve(tasks, options.tasks) if options.tasks else written
+    tasks = {name: tasks[name] for name in in_order(tasks, names)}
     say("\n".join(FORMATS[options.format](tasks)))
     return 0

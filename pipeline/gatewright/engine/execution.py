@@ -76,6 +76,8 @@ class Execution:
             self.failed_to_start[task.name] = Outcome("failed", reason).failing(problem)
             return
         notes = [f"{path} is an output, so it was moved to {STATE}/displaced" for path in displaced]
+        if not observe:
+            notes.append("it failed as a signal disturbed observation, so it ran again unobserved")
         if mode == "conservative":
             self.sweeper.launch(task)
         inputs = None
@@ -101,20 +103,16 @@ class Execution:
                 ended[name] = self.foreign.pop(name)(ran)
                 continue
             started = self.running.pop(name)
-            if ran and self._disturbed(started.task, ran):
+            if (
+                ran
+                and ran["exit"]
+                and not ran["timed_out"]
+                and ran.get("trace", {}).get("disturbed")
+            ):
                 self.start(started.task, started.reason, observe=False)
             else:
                 ended[name] = self._finish(started, ran or {"exit": -9})
         return ended
-
-    def _disturbed(self, task: Task, ran: dict[str, Any]) -> bool:
-        """A signal can interrupt a call that waits for the tracer, where it could not otherwise."""
-        if not (ran["exit"] and ran.get("trace", {}).get("interrupted")) or ran["timed_out"]:
-            return False
-        with suppress(OSError), open(f"{self.root}/{outputs.log_path(task)}", "rb") as log:
-            signs = b"Interrupted system call", b"EINTR"
-            return any(s in c for c in iter(partial(log.read, 1 << 20), b"") for s in signs)
-        return False
 
     def _finish(self, started: _Started, ran: dict[str, Any]) -> Outcome:
         task, name = started.task, started.task.name

@@ -1,6 +1,7 @@
 """`doit list`, `info`, `clean` and `forget`: doit's own commands, shown the declared tasks."""
 
 import os
+import textwrap
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -32,7 +33,10 @@ class _NoDatabase(JsonDB):  # type: ignore[misc]
 
 class _Declared(DoitTask):  # type: ignore[misc]
     def __init__(self, command: "_Mixin", task: Task) -> None:
-        about = task.description or " && ".join(task.steps).partition("\n")[0] or task.kind
+        does = (
+            f"uses {task.kind}" if task.kind else " && ".join(task.steps) or ", ".join(task.needs)
+        )
+        about = task.description or textwrap.shorten(does, 70, placeholder=" ...")
         super().__init__(
             task.name.replace("=", "-"),  # doit forbids it, and a file's name may hold one
             None,

@@ -33,6 +33,8 @@ def remove(checkout: Checkout, task: Task, paths: Iterable[str]) -> list[str]:
     root, made, displaced = checkout.root, set(checkout.made.get(task.name, ())), []
     for path in paths:
         full = f"{root}/{path}"
+        if not os.access(folder := os.path.dirname(full), os.W_OK):  # a task made it read-only
+            os.chmod(folder, os.stat(folder).st_mode | stat.S_IWUSR)
         if os.path.isdir(full) and not os.path.islink(full):
             os.rmdir(full)
         elif not path.startswith(f"{STATE}/") and path in checkout.tracked:

@@ -77,4 +77,6 @@ class Places:
 def show(folder: str, name: str = "") -> str:
     """A path in a portable folder, as people read it."""
     path = f"{folder.rstrip('/')}/{name}".removeprefix("./")
-    return path.replace("git:/", ".git/", 1).replace("^/", "../**/", 1) or "./"
+    if folder[0] == "^":
+        return f"{path[2:]} in a folder above"
+    return f".git/{path[5:]}" if folder[0] == "g" else path or "./"

@@ -40,6 +40,7 @@ def serve(jobs: int, deliver: Callable[[dict[str, Any]], None]) -> None:
     wakeups, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.siginterrupt(signal.SIGCHLD, False)  # our own calls may be waiting for a tracer
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     while job := channel.receive(jobs):
         deliver(_Execution(Job(*job), jobs, wakeups).run())

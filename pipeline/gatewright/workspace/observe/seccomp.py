@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 from gatewright.workspace import channel
+from gatewright.workspace.observe.signals import ROUTINE
 
 # Each call's number on x86-64 and on arm64, which has only the newer forms.
 NUMBERS: dict[str, tuple[int, int | None]] = {
@@ -18,6 +19,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "open": (2, None),
     "stat": (4, None),
     "lstat": (6, None),
+    "rt_sigaction": (13, 134),
     "access": (21, None),
     "connect": (42, 203),
     "sendto": (44, 206),
@@ -83,8 +85,13 @@ def _program() -> bytes:
     def unless_fstat(flags: int) -> list[tuple[int, int, int, int]]:
         return [argument(flags), (_IF_BITS, 0, 1, _AT_EMPTY_PATH), _ALLOW, _NOTIFY]
 
-    with_address = [argument(5), (_IF_EQUAL, 0, 1, 0), _ALLOW, _NOTIFY]
-    special = {"newfstatat": unless_fstat(3), "statx": unless_fstat(2), "sendto": with_address}
+    def unless_null(index: int) -> list[tuple[int, int, int, int]]:
+        low, high = argument(index), argument(index, 1)
+        return [low, (_IF_EQUAL, 0, 3, 0), high, (_IF_EQUAL, 0, 1, 0), _ALLOW, _NOTIFY]
+
+    special = {"newfstatat": unless_fstat(3), "statx": unless_fstat(2), "sendto": unless_null(4)}
+    routine = [(_IF_EQUAL, len(ROUTINE) - n, 0, number) for n, number in enumerate(ROUTINE)]
+    special["rt_sigaction"] = [argument(0), *routine, _ALLOW, *unless_null(1)]
     # Calls of another architecture have other numbers, so the listener hears of them all.
     lines = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, ARCHITECTURE), _NOTIFY]
     lines += [(_LOAD, 0, 0, 0), (_IF_AT_LEAST, 0, 1, _X32), _NOTIFY]

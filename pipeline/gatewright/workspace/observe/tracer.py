@@ -10,7 +10,7 @@ from fcntl import ioctl
 from typing import Any
 
 from gatewright.workspace import channel, supervisor
-from gatewright.workspace.observe import seccomp
+from gatewright.workspace.observe import seccomp, signals
 from gatewright.workspace.observe.accesses import Accesses
 from gatewright.workspace.observe.sockets import Sockets, unix_name
 
@@ -63,7 +63,8 @@ class _Trace:
         self.memories: dict[int, int] = {}
         self.cwds: dict[int, str] = {}
         self.moving: set[int] = set()  # threads whose chdir may not have happened yet
-        self.interrupted = False
+        self.interrupted = False  # a signal took a call away from us
+        self.fragile = False  # a handler is installed that would make such a call fail
 
     def follow(self, listener: int, supervisor_pid: int) -> dict[str, Any]:
         column, empty = seccomp.COLUMN, bytes(seccomp.NOTIFICATION.size)
@@ -95,11 +96,12 @@ class _Trace:
                     listener, seccomp.SEND, pack(ident, -error, 0) if error else pack(ident, 0, 1)
                 )
             except FileNotFoundError:
-                self.interrupted = True
+                self.interrupted, finished = True, False
             if finished:
                 self.forget_processes()
                 stranger = self.sockets.stranger and f"it talked to {self.sockets.stranger}"
-                doubts = {"doubt": self.blind or stranger, "interrupted": self.interrupted}
+                disturbed = self.interrupted and self.fragile
+                doubts = {"doubt": self.blind or stranger, "disturbed": disturbed}
                 return self.files.result() | doubts
 
     def handlers(self) -> dict[str, Callable[[int, Arguments], Any]]:
@@ -148,6 +150,7 @@ class _Trace:
             "connect": lambda t, a: self.connect(t, a[1], a[2]),
             "sendto": lambda t, a: self.connect(t, a[4], a[5]),
             "io_uring_setup": self.io_uring,
+            "rt_sigaction": self.sigaction,
         }
 
     def memory(self, thread: int, address: int, size: int) -> bytes:
@@ -242,6 +245,10 @@ class _Trace:
             self.sockets.reach_unix(name)
         elif len(address) >= 8:
             self.sockets.reach(thread, address)
+
+    def sigaction(self, thread: int, args: Arguments) -> None:
+        action = self.memory(thread, args[1], signals.ACTION.size).ljust(signals.ACTION.size)
+        self.fragile |= not signals.make_safe(thread, args[0], args[1], action)
 
     def io_uring(self, thread: int, args: Arguments) -> int | None:
         """Calls through a ring are invisible. Node only tries for one, and does as well without."""
