@@ -3,7 +3,7 @@
     python measurements/surface.py CHECKOUT [ROUNDS]
 
 CHECKOUT is a scratch clone of CurateLabs/graphforge. This adds a pipeline and a converted ledger
-to it, and appends comments to two of its files, which it then restores.
+to it, and edits two of its files (every line moves, and a function is added), then restores them.
 """
 
 import json
@@ -51,7 +51,7 @@ def main(checkout: Path, rounds: int, scratch: str) -> None:
             before = file.read_bytes()
             gate()
             try:
-                file.write_bytes(before + b"// edit %d\n" % turn)
+                file.write_bytes(b"// %d\n" % turn + before + b"pub fn added_%d() {}\n" % turn)
                 samples.setdefault(f"after editing {name}", []).append(gate())
             finally:
                 file.write_bytes(before)

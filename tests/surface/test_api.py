@@ -1,6 +1,7 @@
 """`gatewright.api`, used as a kind from another package would use it."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -30,7 +31,7 @@ def test_files_are_read_or_refused(context):
     with pytest.raises(Refusal, match="input/too-large"):
         context.read_bytes(file, limit=2)
     file.write_text("version: 2")
-    with pytest.raises(Refusal, match="a.txt:1:10"):
+    with pytest.raises(Refusal, match=r"a\.txt:1:10"):
         context.document(file, "ledgers/surface")
 
 
@@ -51,6 +52,17 @@ def test_the_merge_base_is_where_the_branch_began(project, context):
     project.git("switch", "-qc", "topic")
     project.commit()
     assert context.merge_base() == began
+
+
+def test_the_base_is_the_one_that_was_asked_for(project, context):
+    assert (context.base, project.context("gate", base="main").base) == (None, "main")
+
+
+def test_progress_goes_to_whoever_listens(context):
+    heard = []
+    context.progress(1, 2, "unheard")
+    replace(context, progress=lambda *said: heard.append(said)).progress(1, 2, "half")
+    assert heard == [(1, 2, "half")]
 
 
 def test_a_finding_survives_json():

@@ -351,3 +351,6 @@ def test_with_from_it_must_have_passed_under_pytest(package):
         "test_skipped was skipped in test",
         "test_good is not in the report of test",
     ]
+    write(package, {})
+    package.accept("surface")
+    assert codes(package.gate("surface")) == []

@@ -222,8 +222,9 @@ def test_with_from_it_must_have_passed_under_vitest(module):
           it('fails', () => run());
         });
         it('elsewhere', () => run());
+        describe('rows', () => { for (const row of rows) it(row.name, () => run()) });
     """
-    cases = {"a > b > takes 1": "", "a > b > fails": "<failure/>"}
+    cases = {"a > b > takes 1": "", "rows > one": "", "a > b > fails": "<failure/>"}
     report = "".join(
         f'<testcase classname="src/a.test.ts" name="{n}">{x}</testcase>' for n, x in cases.items()
     )
@@ -232,7 +233,10 @@ def test_with_from_it_must_have_passed_under_vitest(module):
     module.write("junit.xml", f"<testsuites><testsuite>{report}</testsuite></testsuites>")
     gate = {"uses": "surface", "typescript": ".", "from": "test"}
     module.manifest({"test": {"run": "vitest", "reports": {"junit": "junit.xml"}}, "surface": gate})
-    links = (f"src/a.test.ts::{name}" for name in ("a > b > takes %i", "fails", "elsewhere"))
+    links = (
+        f"src/a.test.ts::{name}"
+        for name in ("a > b > takes %i", "${row.name}", "fails", "elsewhere")
+    )
     write(module, {"pkg.run": tested(*links)})
     verdict = module.gate("surface")
     assert codes(verdict) == ["surface/not-passed"] * 2

@@ -1,13 +1,15 @@
 """Finding the tests that call an item which has none linked yet."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from gatewright.kinds.surface.evidence import Evidence
 from gatewright.kinds.surface.study import TESTED, UNCLASSIFIED, Entry
 from gatewright.readers import symbols
-from gatewright.readers.symbols.model import Item
+from gatewright.readers.symbols.model import Item, Test
 
 MAX_LINKS = 3
 
@@ -35,50 +37,52 @@ def proposals(evidence: Evidence, items: Collection[Item]) -> dict[str, Entry]:
     }
 
 
+class _Candidate(NamedTuple):
+    """The best sorts first."""
+
+    doubts: tuple[bool, bool]  # it is not known to pass; its receiver's type is unknown
+    unrelated: bool  # it is not named after the item
+    breadth: int  # a test that calls little else is about the item
+    link: str
+
+
 def _callers(evidence: Evidence, items: Collection[Item]) -> dict[str, list[str]]:
     study = evidence.study
     namesakes = Counter(item.method for item in study.items.values())
-    ranked: dict[str, list[tuple[bool, bool, int, str]]] = {}
+    found: dict[str, set[_Candidate]] = {}
     for language in symbols.LANGUAGES:
+        wanted = [item for item in items if study.languages.get(item.id) == language]
         by_key: dict[object, list[Item]] = {}
-        for item in (item for item in items if study.languages.get(item.id) == language):
+        for item in wanted:
             telling = namesakes[item.method] == 1 and not _COMMON.fullmatch(item.method.lstrip("."))
             for key in [*item.keys, *([item.method] * telling)]:
                 by_key.setdefault(key, []).append(item)
-        names = {item.id.rpartition(".")[2] for same in by_key.values() for item in same}
-        for file in _test_files(evidence, language, names) if names else ():
-            tests = evidence.tests(file)
-            for test in (
-                (t for same in tests.values() for t in same) if isinstance(tests, dict) else ()
-            ):
-                if test.flaw:
-                    continue
-                calls = evidence.calls(test)
-                for item in {
-                    i.id: i for k in calls.certain | calls.untyped for i in by_key.get(k, ())
-                }.values():
-                    # A test that is named after the item, or calls little else, is about it.
-                    about = item.id.rpartition(".")[2].lower() in " ".join(test.names).lower()
-                    rank = (
-                        not calls.surely(item),
-                        not about,
-                        len(calls.named),
-                        evidence.name(file, test),
-                    )
-                    ranked.setdefault(item.id, []).append(rank)
-    return {
-        name: [rank[-1] for rank in best if rank[0] == best[0][0]]
-        for name, ranks in ranked.items()
-        if (best := sorted(set(ranks))[:MAX_LINKS])
-    }
+        for file, test in _tests(evidence, language, set(map(_name, wanted))):
+            # The last report, if there is one, knows which tests this machine skips.
+            outcome = evidence.outcome(test)
+            if outcome and outcome.message.startswith("was skipped"):
+                continue
+            calls, link = evidence.calls(test), evidence.name(file, test)
+            for item in (i for key in calls.certain | calls.untyped for i in by_key.get(key, ())):
+                doubts = bool(outcome), not calls.surely(item)
+                unrelated = _name(item).lower() not in " ".join(test.names).lower()
+                candidate = _Candidate(doubts, unrelated, len(calls.named), link)
+                found.setdefault(item.id, set()).add(candidate)
+    best = {name: sorted(candidates)[:MAX_LINKS] for name, candidates in found.items()}
+    return {name: [c.link for c in top if c.doubts == top[0].doubts] for name, top in best.items()}
 
 
-def _test_files(evidence: Evidence, language: str, names: set[str]) -> list[str]:
+def _name(item: Item) -> str:
+    return item.id.rpartition(".")[2]
+
+
+def _tests(evidence: Evidence, language: str, names: set[str]) -> Iterator[tuple[str, Test]]:
+    """The tests that run, in the files that mention one of the names."""
     study = evidence.study
-    reader, found = study.reader(language), []
-    for path in map(str, study.context.files(_FILES[language])):
-        if reader.may_hold_tests(path):
-            words = set(re.findall(r"[\w$]+", study.sources.data(path).decode(errors="replace")))
-            if "default" in names or not names.isdisjoint(words):
-                found.append(study.context.show(path))
-    return found
+    for path in map(str, study.context.files(_FILES[language]) if names else ()):
+        if os.path.isfile(path) and study.reader(language).may_hold_tests(path):
+            words = re.findall(r"[\w$]+", study.sources.data(path).decode(errors="replace"))
+            file = study.context.show(path)
+            tests = evidence.tests(file) if "default" in names or names.intersection(words) else {}
+            for same in tests.values() if isinstance(tests, dict) else ():
+                yield from ((file, test) for test in same if not test.flaw)

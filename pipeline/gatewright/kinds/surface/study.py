@@ -48,19 +48,16 @@ class Study:
         """Valid against its contract. A ledger that does not exist yet is empty."""
         if not self.path.exists():
             return {}
-        return self.sources.memo(("ledger", self.ledger_digest), self._validated)
+        key = "ledger", self.shown, self.ledger_digest
+        data, repeats = self.sources.memo(key, self._validated)
+        self.faults += [repeat._replace(code="surface/duplicate") for repeat in repeats]
+        return data
 
-    def _validated(self) -> dict[str, Any]:
-        if faults := self.document.duplicates + contracts.violations(
-            contracts.contract(CONTRACT), self.document
-        ):
-            # A repeated id is this gate's own fault to name.
-            named = (
-                f._replace(code="surface/duplicate") if f in self.document.duplicates else f
-                for f in faults
-            )
-            raise Refusal(*named)
-        return dict(self.document.data)
+    def _validated(self) -> tuple[dict[str, Any], list[Finding]]:
+        """Repeated keys leave the data usable, so they are reported along with everything else."""
+        if faults := contracts.violations(contracts.contract(CONTRACT), self.document):
+            raise Refusal(*self.document.duplicates, *faults)
+        return self.document.data, self.document.duplicates
 
     @cached_property
     def ledger_digest(self) -> str:

@@ -1,5 +1,6 @@
 """The functions and methods that can be reached by a dotted path from some modules."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from gatewright.readers.symbols.model import Gap, Item, Survey
@@ -16,6 +17,7 @@ from gatewright.readers.symbols.objects import (
 
 Path = tuple[str, ...]
 
+_MAKES_DATA = re.compile(r"\b(?:[A-Z]\w*|compile|getLogger|namedtuple|object|getenv|get|join)$")
 BELOW = "below"  # in a key: the method of this class, or of any class derived from it
 
 
@@ -118,8 +120,10 @@ class Offers:
 
     def is_opaque(self, alias: Alias, module: Node) -> bool:
         """Whether it is made by a call, or imported from a module that cannot be read."""
-        root = alias.term[0]
-        return alias.term[-1] == CALL or (root[:1] == "@" and not self.world.root(root, module))
+        if alias.term[-1] != CALL:
+            return alias.term[0][:1] == "@" and not self.world.root(alias.term[0], module)
+        maker = self.world.value(alias.term[:-1], module)
+        return not (isinstance(maker, Foreign) and _MAKES_DATA.search(maker.name))
 
 
 def is_type_only(value: Value) -> bool:

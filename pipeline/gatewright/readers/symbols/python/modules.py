@@ -62,6 +62,7 @@ class Modules(World):
         self._stems: dict[str, Node | None] = {}
         self._searching: set[tuple[Node, str]] = set()
         self._listing: set[Node] = set()
+        self._origins: dict[Node, dict[str, Node]] = {}  # of each name that `import *` brings
         self._names: dict[Node, list[str]] = {}
 
     def is_ours(self, path: str) -> bool:
@@ -149,10 +150,13 @@ class Modules(World):
         return self.at(f"{os.path.dirname(module.file)}/{name}") if is_package(module) else None
 
     def starred(self, module: Node, name: str) -> list[Value]:
-        for source in reversed(self.stars(module)):
-            if isinstance(source, Node) and name in self.names(source, star=True):
-                return self.exported(source, name)
-        return []
+        origins = self._origins.get(module)
+        if origins is None:
+            sources = (source for source in self.stars(module) if isinstance(source, Node))
+            origins = {n: source for source in sources for n in self.names(source, star=True)}
+            if not self._listing:  # otherwise a cycle may have been cut
+                self._origins[module] = origins
+        return self.exported(origins[name], name) if name in origins else []
 
     def stars(self, module: Node) -> list[Value]:
         return [self.value(term, module) for term in module.scope.bases]

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gatewright.model.findings import Finding, Refusal
-from gatewright.readers.symbols.rust import packages, spelled
-from gatewright.readers.symbols.rust.outline import PRIVATE, PUBLIC, Decl, outline
+from gatewright.readers.symbols.rust import globs, packages, spelled
+from gatewright.readers.symbols.rust.outline import PUBLIC, Decl, outline
 from gatewright.readers.symbols.rust.packages import Package
 from gatewright.readers.symbols.sources import Sources
 
@@ -104,6 +104,7 @@ class Module:
         self.home: Module = parent.home if parent and not decl.name else self  # never a block
         self.lineage: tuple[Module, ...] = (self, *parent.lineage) if parent else (self,)
         self.missing: list[Decl] = []  # modules with no file
+        self.sights: dict[bool, globs.Sight] = {}
         self._asking: set[tuple[str, str]] = set()
         self._resolved: dict[tuple[spelled.Path, str, bool], list[Target]] = {}
         self._globs: dict[int, tuple[Decl, list[Target]]] | None = None
@@ -262,28 +263,15 @@ class Module:
 
     def lookup(self, name: str, space: str, testing: bool = False) -> list[Binding]:
         """As `declared`, and failing that through globs, however they chain or cycle."""
-        queue, seen, found = [(self, self, True)], {(self, True)}, []
-        for module, importer, public in queue:
-            own = module.declared(name, space, testing)
-            if own:
-                inside = module in importer.lineage
-                wide = any(d.decl.visibility != PRIVATE for d in module.named[name])
-                found += [Binding(b.target, public and b.public) for b in own if inside or wide]
-                continue
-            for decl, targets in module.globs():
-                hidden = decl.visibility == PRIVATE and module not in importer.lineage
-                if hidden or not (testing or spelled.shipped(decl.attributes)):
-                    continue
-                for target in targets:
-                    step = target, public and decl.visibility == PUBLIC
-                    if isinstance(target, Module) and step not in seen:
-                        seen.add((target, step[1]))
-                        queue.append((target, module, step[1]))
-        if not found and space == TYPES:
-            return [Binding(m.generated[name], p) for m, _, p in queue if name in m.generated][:1]
-        return found
+        if found := self.declared(name, space, testing):
+            return found
+        if name not in self.generated and (parent := globs.only_parent(self)):
+            return [Binding(b.target, False) for b in parent.lookup(name, space, testing)]
+        return [
+            Binding(*pair) for pair in globs.bindings(self, name, space, testing, space == TYPES)
+        ]
 
-    def globs(self) -> list[tuple[Decl, list["Target"]]]:
+    def glob_imports(self) -> list[tuple[Decl, list["Target"]]]:
         if self._globs is None:
             self._globs = {}
             self._asking.add(("*", ""))

@@ -65,9 +65,10 @@ class Finder:
         stack = [module]
         for current in stack:
             stack += [c for g in current.children.values() for c in g if c.inline and c.decl.name]
-            if target.kind == "test" or not current.shipped:
-                blocks = (d.decl.members or () for d in current.definitions if d.decl.kind != "mod")
-                self.wanted.update(member.name for block in blocks for member in block)
+            testing = target.kind == "test" or not current.shipped
+            for block in (d.decl for d in current.definitions if d.decl.kind in ("impl", "trait")):
+                if testing or not spelled.shipped(block.attributes):
+                    self.wanted.update(member.name for member in block.members or ())
             for decl in (d.decl for d in current.definitions if d.decl.kind == "fn"):
                 function = Function(decl, current)
                 yield Test(

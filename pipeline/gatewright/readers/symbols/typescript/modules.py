@@ -28,6 +28,8 @@ class Modules(World):
         self.missing: dict[str, str] = {}  # relative imports that lead nowhere, and their importers
         self._files: dict[str, Node] = {}
         self._packages: dict[str, Package] = {}
+        self._providers: dict[Node, list[Value]] = {}
+        self._offering: dict[Node, dict[str, list[Value]]] = {}  # the providers of each name
         self._merged: dict[Node, dict[Node, list[Node]]] = {}
         self._loaded: dict[tuple[str, str], Value] = {}
 
@@ -123,22 +125,37 @@ class Modules(World):
             self._merged[module] = {member: group for group in groups for member in group}
         return self._merged[module].get(node, [])
 
-    def providers(self, module: Node) -> Iterator[Value]:
+    def providers(self, module: Node) -> list[Value]:
         """The module, and each one whose exports it passes on wholesale."""
-        queue: list[Value] = [module]
-        for source in queue:
-            yield source
-            if isinstance(source, Node) and source.kind in ("module", "namespace"):
-                more = [self.value(term, source) for term in source.scope.bases]
-                more += self.expanded(self.own(source, EXPORT + WHOLE))
-                queue += [value for value in dict.fromkeys(more) if value not in queue]
+        if module not in self._providers:
+            queue = self._providers.setdefault(module, [module])
+            seen: set[Value] = {module}
+            for source in queue:
+                if isinstance(source, Node) and source.kind in ("module", "namespace"):
+                    more = [self.value(term, source) for term in source.scope.bases]
+                    more += self.expanded(self.own(source, EXPORT + WHOLE))
+                    queue += [value for value in dict.fromkeys(more) if value not in seen]
+                    seen.update(more)
+            index = self._offering.setdefault(module, {})
+            for source in queue:
+                for name in self.names_of(source):
+                    index.setdefault(name.removeprefix(TYPE), []).append(source)
+        return self._providers[module]
+
+    def names_of(self, source: Value) -> Iterator[str]:
+        node = source.type if isinstance(source, Instance) else source
+        if isinstance(node, Node) and node.kind == "object":
+            yield from (name for owner in self.lineage(node) for name in owner.scope.names)
+        elif isinstance(node, Node):
+            yield from (key[1:] for key in node.scope.names if key.startswith(EXPORT))
 
     def expanded(self, values: list[Value]) -> list[Value]:
         groups = (self.twins(v) or [v] if isinstance(v, Node) and v.parent else [v] for v in values)
         return list(dict.fromkeys(value for group in groups for value in group))
 
     def exported(self, module: Node, name: str) -> list[Value]:
-        for source in self.providers(module):
+        providers, index = self.providers(module), self._offering.get(module)
+        for source in providers if index is None else index.get(name.removeprefix(TYPE), ()):
             node = source.type if isinstance(source, Instance) else source
             if not isinstance(node, Node):
                 continue
@@ -157,15 +174,8 @@ class Modules(World):
 
     def names(self, module: Node) -> Iterator[str]:
         for source in self.providers(module):
-            if isinstance(source, Node) and source.kind == "object":
-                yield from (name for owner in self.lineage(source) for name in owner.scope.names)
-            elif isinstance(source, Node) and source.kind in ("module", "namespace"):
-                exports = (key[1:] for key in source.scope.names if key.startswith(EXPORT))
-                own = source is module
-                yield from (
-                    n
-                    for n in exports
-                    if n != WHOLE and not n.startswith(TYPE) and (own or n != "default")
-                )
-            elif isinstance(source, Node):
-                yield "default"
+            if isinstance(source, Node) and source.kind in ("function", "class"):
+                yield "default"  # `module.exports = function ...`
+            for name in self.names_of(source):
+                inherited = name == "default" and source is not module
+                yield from [] if name == WHOLE or name.startswith(TYPE) or inherited else [name]

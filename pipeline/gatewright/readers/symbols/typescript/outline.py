@@ -106,7 +106,7 @@ class _Suites(Statements):
         lines = parts(body.child_by_field_name("body")) if body else []
         never = never or any(_SKIPS_ITSELF.fullmatch(spelling(line)) for line in lines)
         here = Written(
-            (*self.around.titles, text_of(arguments[0])),
+            (*self.around.titles, _title(arguments[0])),
             line_of(node),
             (),
             self.around.skipped or ("it is skipped, or expected to fail" if never else ""),
@@ -122,6 +122,13 @@ class _Suites(Statements):
         self.tests[outer[2] :] = [test._replace(runs=(*test.runs, *self.hooks)) for test in inner]
         self.around, self.hooks = outer[:2]
         return PLAIN
+
+
+def _title(node: "Node") -> str:
+    """A title that is computed is written as if it were filled into a template."""
+    if node.type in ("string", "template_string"):
+        return text_of(node)
+    return "${" + re.sub(r"[\s{}]+", " ", spelling(node)) + "}"
 
 
 def _is_title(node: "Node", callee: str) -> bool:
