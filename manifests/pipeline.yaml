@@ -25,7 +25,7 @@ tasks:
     uses: layers
     python: pipeline/gatewright
     order:
-      - cli
+      - [cli, api]
       - engine
       - report
       - kinds.host
@@ -39,6 +39,12 @@ tasks:
     outside: {doit: engine}
     forbid:
       - {from: kinds, to: cache, reason: a gate knows nothing of how results are stored}
+
+  surface:
+    description: The API for other packages' kinds, the kinds and the commands are all tested
+    uses: surface
+    python: pipeline/gatewright/api.py
+    from: test
 
   differential:
     description: Hold two real Cypher parsers to each other
@@ -65,3 +71,90 @@ tasks:
     caches: {compilation: "**/__pycache__", test_results: .pytest_cache}
     state: warm
     samples: 10
+
+  crash:cache:
+    uses: crash
+    description: Kill doit while it runs, stores and restores tasks
+    manual: true
+    env: {PYTHONPATH: tests}
+    prepare: python tests/self/crash_cache.py prepare
+    save: python tests/self/crash_cache.py save
+    verify: python tests/self/crash_cache.py verify
+  crash:samples:
+    uses: crash
+    description: Kill an append to the measurement log
+    manual: true
+    save: python tests/measure/crash_log.py save $SCRATCH/log
+    verify: test $(wc -l < $SCRATCH/log) -ge 20 && python tests/measure/crash_log.py verify $SCRATCH/log
+
+  hostile:manifest:
+    uses: hostile
+    manual: true
+    cases: tests/self/inputs/*.yaml
+    command: python tests/self/read.py manifest $CASE
+    exits: [0, 3]
+    sample: 100
+  hostile:junit:
+    uses: hostile
+    cases: tests/evidence/samples/*-junit.xml
+    command: python tests/self/read.py junit $CASE
+    exits: [0, 3]
+    sample: 20
+  hostile:coverage:
+    uses: hostile
+    manual: true
+    cases: ["tests/evidence/samples/{c8,vitest,llvm-cov}.*"]
+    command: python tests/self/read.py coverage $CASE
+    exits: [0, 3]
+    sample: 50
+  hostile:samples:
+    uses: hostile
+    manual: true
+    cases: tests/self/inputs/samples.jsonl
+    command: python tests/self/read.py samples $CASE
+    exits: [0, 3]
+    sample: 100
+
+  stress:
+    uses: stress
+    description: Hold random graphs under random edits to a fresh run
+    manual: true
+    env: {PYTHONPATH: tests}
+    command: python tests/self/stress_graph.py
+    rounds: 16
+    ledger: manifests/seeds.yaml
+
+  mutation:cache: &mutation
+    uses: mutation
+    manual: true
+    observe: false  # the tests observe tasks of their own
+    files: pipeline/gatewright/cache/**
+    test: pytest -x -q tests/core/test_cache.py
+    errors: ["yield Finding(", "return Finding(", "yield document.finding(", "yield causes.finding("]
+    ledger: manifests/survivors/cache.yaml
+  mutation:evidence:
+    <<: *mutation
+    files: ["pipeline/gatewright/kinds/{coverage,conformance,catalog,layers,features,evidence.py}{,/**}"]
+    test: pytest -x -q tests/evidence
+    ledger: manifests/survivors/evidence.yaml
+  mutation:trials:
+    <<: *mutation
+    files: ["pipeline/gatewright/kinds/{mutation,crash,hostile,stress.py}{,/**}"]
+    test: pytest -x -q tests/trials
+    ledger: manifests/survivors/trials.yaml
+  mutation:corpus:
+    <<: *mutation
+    files: ["pipeline/gatewright/kinds/{corpus,trial}/**"]
+    test: pytest -x -q tests/corpus
+    ledger: manifests/survivors/corpus.yaml
+  mutation:measure:
+    <<: *mutation
+    # Its network guards stay in place.
+    files: ["pipeline/gatewright/kinds/measure/**", "!**/github.py"]
+    test: pytest -x -q tests/measure
+    ledger: manifests/survivors/measure.yaml
+  mutation:surface:
+    <<: *mutation
+    files: pipeline/gatewright/kinds/surface/**
+    test: pytest -x -q tests/surface
+    ledger: manifests/survivors/surface.yaml

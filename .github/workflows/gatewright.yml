@@ -13,6 +13,7 @@ on:
       task:
         description: A manual task to run as well, such as a measurement
         type: string
+        default: measure
 
 permissions:
   contents: read

@@ -205,6 +205,11 @@ def test_aliases_cannot_nest_past_the_limit():
         parse(f"a: &a {deep.format('x')}\nb: {deep.format('*a')}", "file")
 
 
+def test_a_kind_that_cannot_be_loaded_is_a_finding(project, monkeypatch):
+    monkeypatch.setattr(kinds, "schema", lambda name: {"properties": {"timeout": {}}})
+    assert "'timeout' is already a key" in faults(project, "a: {uses: layers}")[0].message
+
+
 def test_every_contract_is_a_valid_schema_without_one_of():
     for path in contracts.FOLDER.rglob("*.json"):
         schema = contracts.contract(str(path.relative_to(contracts.FOLDER).with_suffix("")))

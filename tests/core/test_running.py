@@ -11,8 +11,9 @@ import jsonschema
 import psutil
 import pytest
 
+from gatewright.model.checks import Verdict
 from gatewright.model.contracts import contract
-from harness import BIN, wait_for
+from harness import BIN, codes, wait_for
 
 
 def statuses(result):
@@ -196,6 +197,21 @@ def test_a_gate_cannot_pass_on_a_failed_or_outdated_source(project):
         assert [f["code"] for f in gate["findings"]] == [f"evidence/{name}"] and gate["checks"]
     assert project.doit("gate:good").code == 0
     assert project.doit("gate:good").task("gate:good")["status"] == "reused"
+
+
+def test_a_gate_is_keyed_on_the_base_only_if_it_asks_and_refuses_stray_arguments(project):
+    project.write({"a.png": "", "LIST.md": "`a.png`", "lib/__init__.py": "def f(): pass"})
+    project.write(
+        "manifests/surface.yaml", "version: 1\nitems: {lib.f: {class: compatibility, reason: old}}"
+    )
+    assets = {"uses": "catalog", "files": "*.png", "listed_in": "LIST.md"}
+    project.manifest({"assets": assets, "surface": {"uses": "surface", "python": "lib"}})
+    project.commit()
+    assert project.doit("ci").code == 0
+    assert project.doit("ci", "--base", "main").ran == ["surface"]
+    assert codes(project.gate("assets", "--bogus")) == ["catalog/usage"]
+    with pytest.raises(TypeError, match="not a check"):
+        Verdict.of([["a list of findings"]])
 
 
 def test_a_dry_run_tells_the_truth_and_changes_nothing(project):

@@ -22,7 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="default: by --output's ending",
     )
     add("-o", "--output", metavar="FILE", help="write it here")
-    add("--boundary", choices=["interval", "job", "prepare"], default="interval")
+    add(
+        "--boundary",
+        choices=["interval", "job", "prepare"],
+        default="interval",
+        help="the span to compare",
+    )
     add("--baseline", metavar="VARIANT", default="", help="default: the first")
     add("--campaign", metavar="ID", default="", help="only this one; `last` is the newest")
     add("--lane", default="", help="only the commits of this lane")

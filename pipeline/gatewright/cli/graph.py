@@ -11,7 +11,7 @@ from gatewright.report.graph_text import FORMATS
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tasks", nargs="*", metavar="TASK", help="default: all")
-    parser.add_argument("--format", choices=FORMATS, default="tree")
+    parser.add_argument("--format", choices=FORMATS, default="tree", help="default: tree")
 
 
 def run(options: argparse.Namespace) -> int:

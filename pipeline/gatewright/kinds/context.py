@@ -45,11 +45,17 @@ class Context:
     cache: Path  # this kind's own disposable folder, shared by clones; never an input
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     sources: tuple[Source, ...] = ()
-    args: tuple[str, ...] = ()  # what followed `--`, or the task's name in `gatewright accept`
+    given_args: tuple[str, ...] = ()
     given_base: str | None = None
     jobs: int = 1  # how many processes it may keep busy
     # Called with the work done, the work in all, and a few words on it. Cheap to call often.
     progress: Callable[[int, int, str], None] = lambda done, total, label: None
+
+    @cached_property
+    def args(self) -> tuple[str, ...]:
+        """What followed `--`, or the task's name in `gatewright accept`. A gate that is given
+        some and never asks for them fails."""
+        return self.given_args
 
     @cached_property
     def base(self) -> str | None:

@@ -32,6 +32,10 @@ def guarded(function: Callable[..., Iterable[Check]], context: Context) -> Itera
         yield from function(context.task.settings, context)
     except Refusal as refusal:
         yield from refusal.findings
+        return
+    if context.given_args and "args" not in vars(context):
+        message = f"this takes no arguments, and was given {' '.join(context.given_args)}"
+        yield Finding(f"{context.task.kind}/usage", message)
 
 
 def judge(context: Context) -> Verdict:
@@ -63,7 +67,7 @@ def main(request_path: str) -> int:
         root,
         Path(request["cache"]),
         sources=tuple(source(root, Task(*task), passed) for task, passed in request["sources"]),
-        args=tuple(request["args"]),
+        given_args=tuple(request["args"]),
         given_base=request["base"],
         jobs=request["jobs"],
         progress=_progress_file(request["progress"]),

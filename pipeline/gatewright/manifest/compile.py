@@ -84,7 +84,13 @@ def _validate(
             message = f"no kind is named '{uses}'"
             unknown = document.finding((*at, "uses"), "manifest/unknown-kind", message, hint, True)
             return None, [*faults, unknown]
-        kind = kinds.schema(uses)
+        try:
+            kind = kinds.schema(uses)
+            if taken := kind.get("properties", {}).keys() & contract("task")["properties"].keys():
+                raise KeyError(f"'{min(taken)}' is already a key of every task")
+        except Exception as error:  # another package's code may raise anything
+            message = f"the kind '{uses}' cannot be loaded: {type(error).__name__}: {error}"
+            return None, [document.finding((*at, "uses"), "manifest/broken-kind", message)]
     return kind, faults + violations(task_schema(kind), document, at)
 
 

@@ -48,6 +48,9 @@ class Verdict(NamedTuple):
     @staticmethod
     def of(checks: Iterable[Check]) -> "Verdict":
         found = list(checks)
+        for check in found:
+            if not isinstance(check, Check):  # it may be a failure, and must not be dropped
+                raise TypeError(f"a kind yielded {check!r}, which is not a check")
         return Verdict(
             sum(check.checks for check in found if isinstance(check, Passed)),
             tuple(check for check in found if isinstance(check, Finding)),
