@@ -156,7 +156,7 @@ def test_under_pytest_one_session_kills_many_mutants_even_in_child_processes(pro
     project.write("test_it.py", child)
     verdict = project.gate("m")
     assert (codes(verdict), verdict.passed) == ([], 3)
-    assert (project.box / "runs").read_text() == "\n" * 3  # the control, the survey and the forks
+    assert (project.box / "runs").read_text() == "\n" * 2  # the survey, and the forks
 
 
 def test_an_editable_install_does_not_hide_the_copy(project):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatewright.kinds.mutation.mutants import Mutant
-from gatewright.kinds.mutation.suite import Fate, Result, Suite
+from gatewright.kinds.mutation.suite import Fate, Result, Run, Suite
 from gatewright.readers.guards.conditions import Edit
 from gatewright.workspace import scratch
 
@@ -25,6 +25,7 @@ _GUESTS = {"gatewright_probe.py": "probe.py", "gatewright_forks.py": "forks.py"}
 class Survey(NamedTuple):
     """Guards are numbered by their place in the list of mutants."""
 
+    run: Run
     reached: set[int]
     decided: dict[int, dict[str, None]]  # the tests in which each gave the answer that matters
 
@@ -35,12 +36,10 @@ def applies(mutant: Mutant) -> bool:
 
 def survey(suite: Suite, mutants: Sequence[Mutant]) -> Survey | None:
     """None if the tests do not pass with the probes in, as those that read their source may not."""
-    if not mutants:
-        return None
     with _probed(suite, mutants) as folder:
-        if not suite.run().done.ok:
+        if not (run := suite.run()).done.ok:
             return None
-        found = Survey(set(), defaultdict(dict))
+        found = Survey(run, set(), defaultdict(dict))
         for what, number, test in _logged(folder):
             found.reached.add(number)
             if what == "decided":

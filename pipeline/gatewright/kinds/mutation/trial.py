@@ -51,17 +51,16 @@ def _together(
 
 def _open(suites: list[Suite], probed: Sequence[Mutant]) -> tuple[Run, shortcut.Survey | None]:
     """The tests must pass unchanged in every copy at once: a clash over a port is not a kill."""
-    crew, last = [each.worker for each in suites], suites[-1]
-    if not probed or len(suites) == 1:
-        return _control(suites, _FAILS_UNCHANGED), shortcut.survey(last, probed)
-    # The survey changes no behaviour, so if it passes it stands for its copy's control.
-    *runs, survey = _together(
-        crew,
-        lambda w: shortcut.survey(last, probed) if w is last.worker else suites[w.number].run(),
-    )
-    plain = [run for run in runs if isinstance(run, Run) and run.done.ok]
-    if isinstance(survey, shortcut.Survey) and len(plain) == len(runs):
-        return plain[0], survey
+    if probed:
+        # The probes change no behaviour, so a survey that passes is its copy's control.
+        crew, first = [each.worker for each in suites], suites[0]
+        survey, *runs = _together(
+            crew, lambda w: suites[w.number].run() if w.number else shortcut.survey(first, probed)
+        )
+        if isinstance(survey, shortcut.Survey) and all(
+            isinstance(r, Run) and r.done.ok for r in runs
+        ):
+            return survey.run, survey
     return _control(suites, _FAILS_UNCHANGED), None
 
 
