@@ -77,6 +77,7 @@ def test_every_entry_point_is_traced_to_its_source(module):
         "./plugins/*": "./dist/plugins/*.js",
         "./plugins/private": None,
         "./package.json": "./package.json",
+        "./*": "./*",
     }
     module.write("package.json", json.dumps({"name": "@my/pkg", "exports": exports}))
     for name in ("index", "node/index", "plugins/a", "plugins/private", "plugins/a.test", "closed"):

@@ -127,7 +127,7 @@ class _Suites(Statements):
 def _title(node: "Node") -> str:
     """A title that is computed is written as if it were filled into a template."""
     if node.type in ("string", "template_string"):
-        return text_of(node)
+        return re.sub(r"\s*\n\s*", " ", text_of(node))
     return "${" + re.sub(r"[\s{}]+", " ", spelling(node)) + "}"
 
 

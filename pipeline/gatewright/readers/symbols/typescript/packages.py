@@ -14,6 +14,7 @@ from gatewright.readers.symbols.sources import Sources
 _WRITTEN = (".ts", ".tsx", ".mts", ".cts")
 _OTHERS = (".d.ts", ".d.mts", ".d.cts", ".js", ".jsx", ".mjs", ".cjs")
 _SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
+_TEST_FILE = re.compile(r"[./_-](?:test|spec)\.[cm]?[jt]sx?$|/(?:__tests__|test)/|/test-[^/]*$")
 _JSONC = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])')
 
@@ -89,18 +90,13 @@ class Package:
         )
         found: dict[str, str | None] = {}
         for path, value in table.items():
-            targets = [
-                t for t in _leaves(value) if _SUFFIX.search(t) or "." not in os.path.basename(t)
-            ]
-            for middle in (
-                self.expansions(targets)
-                if "*" in path
-                else [""] * bool(targets or (path == "." and value))
-            ):
-                found.setdefault(
-                    path.replace("*", middle),
-                    self.entry([t.replace("*", middle) for t in targets], path == "."),
-                )
+            # `"./*": "./*"` only leaves the published files open, and names no entry point.
+            leaves = [target for target in _leaves(value) if target != "./*"]
+            targets = [t for t in leaves if _SUFFIX.search(t) or "." not in os.path.basename(t)]
+            wanted = [""] if targets or (path == "." and value) else []
+            for middle in self.expansions(targets) if "*" in path else wanted:
+                file = self.entry([t.replace("*", middle) for t in targets], path == ".")
+                found.setdefault(path.replace("*", middle), file)
         closed = [re.escape(p).replace(r"\*", ".*") for p, value in table.items() if value is None]
         return {p: f for p, f in found.items() if not any(re.fullmatch(c, p) for c in closed)}
 
@@ -159,9 +155,7 @@ class Package:
 
 def is_test_file(path: str) -> bool:
     """By the default patterns of vitest, jest, mocha and node's runner."""
-    return bool(
-        re.search(r"[./_-](?:test|spec)\.[cm]?[jt]sx?$|/(?:__tests__|test)/|/test-[^/]*$", path)
-    )
+    return bool(_TEST_FILE.search(path)) and ".test-d." not in path  # those only check types
 
 
 def _table(value: Any) -> dict[str, Any]:
