@@ -16,6 +16,7 @@ items:
   command.schema: {class: release-tested, tests: [tests/core/test_cli.py::test_schema_and_usage_errors]}
   command.verify: {class: release-tested, tests: [tests/remote/test_shards.py::test_three_shards_with_a_failure_give_the_verdict_of_one_machine]}
   command.workflow: {class: release-tested, tests: [tests/reports/test_workflow.py::test_the_workflow_passes_actionlint_and_its_first_line_repeats_it]}
+  gatewright.api.Context.args: {class: release-tested, tests: [tests/surface/test_api.py::test_arguments_are_passed_on]}
   gatewright.api.Context.base: {class: release-tested, tests: [tests/surface/test_api.py::test_the_base_is_the_one_that_was_asked_for]}
   gatewright.api.Context.dir: {class: release-tested, tests: [tests/surface/test_api.py::test_paths_are_relative_to_the_tasks_folder]}
   gatewright.api.Context.document: {class: release-tested, tests: [tests/surface/test_api.py::test_files_are_read_or_refused]}

@@ -58,6 +58,10 @@ def test_the_base_is_the_one_that_was_asked_for(project, context):
     assert (context.base, project.context("gate", base="main").base) == (None, "main")
 
 
+def test_arguments_are_passed_on(project, context):
+    assert (context.args, project.context("gate", "--case", "a").args) == ((), ("--case", "a"))
+
+
 def test_progress_goes_to_whoever_listens(context):
     heard = []
     context.progress(1, 2, "unheard")
