@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from harness import REPOSITORY, Project, needs_observation, require
+from harness import REPOSITORY, Project, needs_observation, require, unavailable
 from pages import assert_shown, blocks
 
 EXAMPLE = "examples/durations"
@@ -19,6 +19,9 @@ MANIFEST = yaml.safe_load((REPOSITORY / EXAMPLE / "manifests/pipeline.yaml").rea
 def checkout(project):
     """A repository that holds the example as this one does."""
     require("cargo", "node", "npm")
+    version = subprocess.check_output(["node", "--version"], text=True)
+    if [int(number) for number in re.findall(r"\d+", version)] < [20, 11]:
+        unavailable("the example needs Node 20.11, the first to write LCOV")
     made = shutil.ignore_patterns("target", "build", ".gatewright", "__pycache__", ".coverage")
     shutil.copytree(REPOSITORY / EXAMPLE, project.root / EXAMPLE, ignore=made)
     shutil.copy(REPOSITORY / "pyproject.toml", project.root)

@@ -8,3 +8,4 @@
 - {id: arabic-digit, input: "\u0663s"}
 - {id: too-long, input: 9007199254740992ms}
 - {id: past-64-bits, input: 18446744073709551616ms}
+- {id: product-past-64-bits, input: 18446744073709551615d}
