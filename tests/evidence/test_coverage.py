@@ -39,19 +39,28 @@ def ledger(project):
 def test_94_996_does_not_round_up_to_95(project):
     measured(project, {"a.py": [1] * 23_749 + [0] * 1_251})
     [finding] = gate(project, floor=95).findings
-    assert finding.message == "lines: 94.99% (23,749/25,000) is under the floor of 95%, by 1"
-    assert finding.detail == "a.py: 1,251 not covered"
+    assert (
+        finding.message == "lines: 94.99% (23,749/25,000) is under the floor of 95%; cover 1 more"
+    )
+    assert finding.detail == "a.py: 23750-25000"
     assert codes(gate(project, floor=94.996)) == []
 
 
 @pytest.mark.parametrize(
-    ("metric", "exactly"), [("lines", 50), ("branches", 25), ("functions", 50), ("statements", 50)]
+    ("metric", "exactly", "lines"),
+    [
+        ("lines", 50, "5, 8"),
+        ("branches", 25, "2, 5"),
+        ("functions", 50, "7"),
+        ("statements", 50, "5, 8"),
+    ],
 )
-def test_each_metric_has_its_own_floor(project, metric, exactly):
+def test_each_metric_has_its_own_floor(project, metric, exactly, lines):
     project.write({"src/m.js": (SAMPLES / "m.js").read_bytes()})
     project.write({"out/r": (SAMPLES / "vitest.json").read_bytes()})
     assert codes(gate(project, floor={metric: exactly})) == []
-    assert codes(gate(project, floor={metric: exactly + 0.01})) == ["coverage/floor"]
+    [finding] = gate(project, floor={metric: exactly + 0.01}).findings
+    assert (finding.code, finding.detail) == ("coverage/floor", f"src/m.js: {lines}")
 
 
 def test_the_ledger_summary_and_merged_report(project):

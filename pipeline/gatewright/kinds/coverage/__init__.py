@@ -16,6 +16,16 @@ from gatewright.workspace import git
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
+    # A large report is millions of objects with no cycle among them to collect.
+    gc.disable()
+    try:
+        checks = _recorded(settings, context)
+    finally:
+        gc.enable()
+    yield from checks
+
+
+def _recorded(settings: Settings, context: Context) -> list[Check]:
     ledger: dict[str, Any] = {
         "version": 1,
         "task": context.task.name,
@@ -24,22 +34,15 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
         "toolchain": {},
         "artifacts": {},
     }
-    checks: list[Check] = []
-    # A large report is millions of objects with no cycle among them to collect.
-    gc.disable()
+    surface = gather(settings, context)
+    checks: list[Check] = list(surface.faults)
     try:
-        surface = gather(settings, context)
-        checks += surface.faults
-        try:
-            for each in _judge(settings, context, surface, ledger):
-                checks.append(each)
-        except Refusal as refusal:
-            checks += refusal.findings
-        _write(context, surface, ledger, Verdict.of(checks))
-    finally:
-        gc.enable()
-    yield from checks
-    yield Fact("coverage", ledger)
+        for each in _judge(settings, context, surface, ledger):
+            checks.append(each)
+    except Refusal as refusal:
+        checks += refusal.findings
+    _write(context, surface, ledger, Verdict.of(checks))
+    return [*checks, Fact("coverage", ledger)]
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
@@ -92,7 +95,7 @@ def _totals(
     ]
     wanted = {metric for each in (limits, *others) for metric in floors.by_metric(each)}
     yield from floors.lacking(context, surface, wanted)
-    yield from floors.hold(context, "", files, limits)
+    yield from floors.hold(context, surface, "", files, limits)
     rows: dict[str, Totals] = {}
     if "parts" in settings:
         parts = floors.split(settings, context, files)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -66,7 +67,15 @@ def describe(tally: Tally) -> str:
 
 def shortfall(what: str, tally: Tally, floor: float) -> str:
     more = -(Fraction(str(floor)) * tally.total // -100) - tally.covered
-    return f"{what}: {describe(tally)} is under the floor of {floor:g}%, by {more:,}"
+    return f"{what}: {describe(tally)} is under the floor of {floor:g}%; cover {more:,} more"
+
+
+def spans(lines: list[int], most: int | None = None) -> str:
+    """Sorted line numbers, as "3-4, 6"."""
+    groups = groupby(enumerate(lines), lambda at: at[1] - at[0])
+    runs = [[line for _, line in run] for _, run in groups]
+    shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:most]]
+    return ", ".join(shown + ["..."] * (len(shown) < len(runs)))
 
 
 def total(each: Iterable[Totals]) -> Totals:
@@ -75,7 +84,11 @@ def total(each: Iterable[Totals]) -> Totals:
 
 
 def hold(
-    context: Context, part: str, files: Mapping[str, Totals], floors: Mapping[str, float]
+    context: Context,
+    surface: Surface,
+    part: str,
+    files: Mapping[str, Totals],
+    floors: Mapping[str, float],
 ) -> Iterator[Check]:
     """Check the files of one part, or with `part` empty, of the whole surface."""
     for metric, tally in total(files.values()).items():
@@ -85,11 +98,14 @@ def hold(
             yield Passed()
             continue
         gaps = sorted((t[metric].covered - t[metric].total, name) for name, t in files.items())
-        detail = "\n".join(f"{name}: {-gap:,} not covered" for gap, name in gaps[:10] if gap)
+        missed = {
+            name: surface.files[name].counts().missed(metric) for gap, name in gaps[:10] if gap
+        }
+        detail = "\n".join(f"{name}: {spans(lines, 12)}" for name, lines in missed.items())
         message = shortfall(f"{metric} of {part}" if part else metric, tally, floors[metric])
         code, key = ("coverage/part-floor", "parts") if part else ("coverage/floor", "floor")
         yield Finding(
-            code, message, context.where(key), "add tests; start with these files", detail
+            code, message, context.where(key), "add tests; start with these lines", detail
         )
 
 
@@ -147,7 +163,7 @@ def hold_parts(
             if name in written
             else {}
         )
-        yield from hold(context, name, files, common | own)
+        yield from hold(context, surface, name, files, common | own)
         totals = total(files.values())
         if own and all(reaches(totals[metric], common.get(metric, 0)) for metric in own):
             message = f"{name} now reaches the floor of the other parts"

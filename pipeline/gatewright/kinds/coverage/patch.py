@@ -1,7 +1,6 @@
 """Coverage of the lines that changed since the merge base."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from gatewright.kinds.context import Context
@@ -44,7 +43,7 @@ def hold(context: Context, patch: Patch, floor: float) -> Iterator[Check]:
         message = "this file changed and has code, but no report knows it"
         hint = "have the tests load it with coverage on, or `exclude` it"
         yield Finding("coverage/unknown-file", message, Location(name, line), hint)
-    spans = {name: _spans(lines) for name, lines in patch.uncovered.items()}
+    spans = {name: floors.spans(lines) for name, lines in patch.uncovered.items()}
     if not floors.reaches(patch.tally, floor):
         message = floors.shortfall(f"lines changed since {patch.base[:10]}", patch.tally, floor)
         yield Finding("coverage/patch", message, context.where("patch"), "test the changed lines")
@@ -57,8 +56,3 @@ def hold(context: Context, patch: Patch, floor: float) -> Iterator[Check]:
     yield Note(f"lines changed since {patch.base[:10]}: {figure}")
     if spans:
         yield Table("Changed and not covered", ["file", "lines"], list(spans.items()))
-
-
-def _spans(lines: list[int]) -> str:
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(lines), lambda at: at[1] - at[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -41,7 +41,7 @@ def gather(settings: Settings, context: Context) -> Surface:
         except Refusal as refusal:
             surface.faults += refusal.findings
     surface.files = {name: merged(each) for name, each in found.items()}
-    surface.faults += _stale(context, surface.files)
+    surface.faults += _stale(str(context.root), surface.files)
     if not settings["rust_tests"]:
         tests = rust.test_code(context.root, surface.files)
         surface.files = {
@@ -82,10 +82,10 @@ def _read(
                 surface.measured[metric].add(names[0])
 
 
-def _stale(context: Context, files: dict[str, Measured]) -> Iterator[Finding]:
+def _stale(root: str, files: dict[str, Measured]) -> Iterator[Finding]:
     """The engine vouches for the report, but a tool may fold its own old data into it."""
     for name, file in files.items():
-        if not os.path.isfile(path := f"{context.root}/{name}"):
+        if not os.path.isfile(path := f"{root}/{name}"):
             message = "a report measures this file, which does not exist"
             yield Finding("coverage/stale", message, Location(name), f"{_RERUN}, or `exclude` it")
             continue

@@ -4,6 +4,7 @@ import json
 import re
 import string
 from functools import cache
+from itertools import accumulate, repeat
 
 from gatewright.readers import markup
 from gatewright.readers.coverage.counts import Counts, Function, Measured, Report, hits
@@ -16,8 +17,7 @@ _PLAIN = re.compile(
     rb'<lines>((?:\s*+<line number="[1-9][0-9]{0,8}+" hits="(?:0|[1-9][0-9]{0,19}+)"'
     rb'(?:/>| branch="[a-z]++"(?: [a-z-]++="[^"<>&]*+")*+/>)){2,}+)'
 )
-_BRANCHING = re.compile(rb' branch="[^>]*+>')
-_TAKEN = re.compile(rb'coverage="[^"(]*+\((\d{1,4})/(\d{1,4})\)')
+_BRANCHING = re.compile(rb' branch="[^>(]*+(?:\((\d{1,4})/(\d{1,4})\))?[^>]*+>')
 _NOT_NUMBERS = (string.ascii_letters + string.whitespace + "</=>").encode()
 
 
@@ -57,7 +57,7 @@ class _Reader:
             number = int(attributes["number"])
             counts = self.lines([number], [hits(attributes["hits"])])
             if conditions := _CONDITIONS.search(attributes.get("condition-coverage", "")):
-                counts.branches[number] = dict(_arms(conditions[1], conditions[2]))
+                counts.branches[number] = _arms(conditions[1], conditions[2])
         elif tag == "lines" and "plain" in attributes:
             self.plain(self.lists[attributes["plain"]])
         elif tag == "class":
@@ -70,13 +70,15 @@ class _Reader:
             self.folders.append("")
 
     def plain(self, elements: bytes) -> None:
-        quoted = _BRANCHING.sub(b"", elements).translate(None, _NOT_NUMBERS)
+        # Threes: the lines up to one with branches, then how many of how many it took.
+        pieces = _BRANCHING.split(elements)
+        quoted = b"".join(pieces[::3]).translate(None, _NOT_NUMBERS)
         numbers = json.loads(b"[%s]" % quoted[1:-1].replace(b'""', b","))
-        counts = self.lines(numbers[::2], numbers[1::2])
-        for match in _TAKEN.finditer(elements):
-            start = elements.rfind(b"<", 0, match.start()) + len(b'<line number="')
-            number = int(elements[start : elements.index(b'"', start)])
-            counts.branches[number] = dict(_arms(*match.groups()))
+        branches = self.lines(numbers[::2], numbers[1::2]).branches
+        ends = accumulate(map(bytes.count, pieces[::3], repeat(b"<")))
+        for end, taken, total in zip(ends, pieces[1::3], pieces[2::3], strict=False):
+            if total:
+                branches[numbers[2 * end - 2]] = _arms(taken, total)
 
     def lines(self, numbers: list[int], runs: list[int]) -> Counts:
         """Returns where their branches go. A method's lines only repeat those of its class."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import countOf
 from typing import NamedTuple, TypeVar
 
@@ -40,10 +41,20 @@ class Counts:
 
     def tally(self, metric: str) -> Tally:
         if metric == "branches":
-            return Tally.of([hits for arms in self.branches.values() for hits in arms.values()])
+            return Tally.of(list(chain.from_iterable(map(dict.values, self.branches.values()))))
         if metric == "functions":
             return Tally.of([function.hits for function in self.functions.values()])
         return Tally.of(getattr(self, metric).values())
+
+    def missed(self, metric: str) -> list[int]:
+        """The lines on which something did not run."""
+        every: dict[str, Iterable[tuple[int, int]]] = {
+            "lines": self.lines.items(),
+            "branches": ((n, all(arms.values())) for n, arms in self.branches.items()),
+            "functions": ((each.line, each.hits) for each in self.functions.values()),
+            "statements": ((at[0], hits) for at, hits in self.statements.items()),
+        }
+        return sorted({line for line, ran in every[metric] if not ran})
 
     def define(self, path: str, functions: Iterable[Function]) -> None:
         """Key functions so that two runs, or two formats, agree on which is which."""
@@ -61,9 +72,10 @@ class Counts:
         for key, function in other.functions.items():
             self._call(key, function)
         for line, arms in other.branches.items():
-            own = self.branches.setdefault(line, {})
+            # Lines may share their arms, so those are replaced and never changed.
+            own = self.branches.get(line, {})
             if own.keys() == arms.keys():
-                _add(own, arms)
+                self.branches[line] = {label: own[label] + arms[label] for label in own}
             else:
                 # Labels that differ cannot be paired. The better run is the most that is proven.
                 self.branches[line] = max(own, arms, key=lambda each: Tally.of(each.values()))

@@ -65,7 +65,7 @@ def _counted(plain: "re.Match[str]", shown: str) -> Measured | None:
     names = {name: line if is_instance(path, name) else name for line, name in declared}
     if len(set(lines)) + len(set(arms)) + len(names) < len(lines) + len(arms) + len(declared):
         return None
-    untaken = len(_UNTAKEN.findall(rest))
+    untaken = len(arms) and len(_UNTAKEN.findall(rest))
     totals = {
         "lines": Tally(len(lines) - run.count(",0\n"), len(lines)),
         "branches": Tally(len(arms) - untaken, len(arms)),
