@@ -2,13 +2,14 @@
 
 import hashlib
 import re
+import shutil
 import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from harness import require, wait_for
+from harness import unavailable, wait_for
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
@@ -38,11 +39,13 @@ def listening(port):
 
 @contextmanager
 def nginx(folder, limit="0"):
-    require("nginx")
+    program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")  # not on a user's PATH
+    if not program:
+        unavailable("nginx is not installed")
     (folder / "data").mkdir(parents=True)
     port = free_port()
     (folder / "nginx.conf").write_text(NGINX.format(port=port, limit=limit))
-    command = ["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+    command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             wait_for(lambda: listening(port))

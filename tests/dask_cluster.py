@@ -6,8 +6,9 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib.util import find_spec
 
-from harness import Project, wait_for
+from harness import Project, unavailable, wait_for
 
 # Left to itself, Dask finds its address by way of a public one, and listens on every interface.
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -44,6 +45,8 @@ class DaskCluster:
 
 @contextmanager
 def running(box, **env):
+    if not find_spec("distributed"):
+        unavailable("distributed is not installed")
     box.mkdir(exist_ok=True)
     cluster = DaskCluster(box, env)
     try:

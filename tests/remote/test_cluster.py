@@ -2,21 +2,19 @@
 
 import os
 import signal
+import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
 
 import cache_servers
 import dask_cluster
-from harness import Project, unavailable, wait_for
+from harness import BIN, Project, wait_for
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    try:
-        import distributed  # noqa: F401
-    except ImportError:
-        unavailable("distributed is not installed")
     with dask_cluster.running(tmp_path_factory.mktemp("dask")) as running:
         running.add("ant", "bee")
         yield running
@@ -160,6 +158,44 @@ def test_a_task_that_kills_whatever_runs_it_fails_in_the_end(cluster, project):
     assert [f["code"] for f in result.task("fatal")["findings"]] == ["cluster/lost"], result.out
 
 
+def test_a_forced_failure_outweighs_a_pass_that_another_worker_holds(cluster, project):
+    # A secret is not keyed on, so the inputs stay the same.
+    project.manifest("flaky: {run: test $MOOD = good, secrets: [MOOD]}")
+    args = "ci", "--cluster", cluster.address
+    assert project.doit(*args, MOOD="good").code == 0
+    assert project.doit(*args, "--force", MOOD="bad").code == 1
+    assert project.doit(*args, MOOD="bad").task("flaky")["reason"] == "it was forgotten"
+
+
+def test_outputs_do_not_come_back_through_a_link(cluster, project):
+    (project.box / "elsewhere").mkdir()
+    (project.root / "out").symlink_to(project.box / "elsewhere")
+    project.write(".gitignore", "out\n")
+    project.manifest("a: {run: mkdir out && touch out/a, outputs: [out/a]}")
+    result = project.doit("ci", "--cluster", cluster.address)
+    assert [f["code"] for f in result.task("a")["findings"]] == ["cluster/outputs"], result.out
+    assert list((project.box / "elsewhere").iterdir()) == []
+
+
+def test_a_gates_progress_shows_on_the_callers_terminal(cluster, project):
+    project.manifest(
+        {"many": {"uses": "stress", "command": "sleep 0.2; echo $SEED", "rounds": 777}}
+    )
+    screen, terminal = os.openpty()
+    command = [BIN / "doit", "ci", "--cluster", cluster.address]
+    env, shown = project.env | {"TERM": "xterm", "COLUMNS": "120"}, b""
+    with subprocess.Popen(command, cwd=project.root, env=env, stdout=terminal) as process:
+        os.close(terminal)
+        while b"/777" not in shown:
+            shown += os.read(screen, 4096)
+        process.terminate()
+        with suppress(OSError):  # Linux's way to say that the other end has closed
+            while os.read(screen, 4096):
+                pass
+    os.close(screen)
+    assert process.returncode == 143
+
+
 def start_waiting(project, cluster):
     """Start a task that waits the first time, and give the run, its worker and its process."""
     mark = project.box / "mark"
@@ -178,8 +214,15 @@ def test_ctrl_c_ends_the_remote_processes_before_the_run_ends(cluster, project):
     assert (result.code, result.having("cancelled"), task.is_running()) == (130, ["wait"], False)
 
 
-def test_killing_the_caller_ends_them_too(cluster, project):
-    process, _, task = start_waiting(project, cluster)
+def test_a_second_caller_takes_the_free_worker_and_a_killed_one_leaves_nothing(cluster, project):
+    process, worker, task = start_waiting(project, cluster)
+    other = Project(project.box, "other")
+    other.manifest("a: {run: 'true', matrix: {N: [a, b]}}")
+    result = other.doit("ci", "--cluster", cluster.address)
+    assert result.code == 0 and worker not in [
+        t.get("worker") for t in result.record["tasks"].values()
+    ]
+
     process.kill()
     assert project.finish(process).record["status"] == "unfinished"
     wait_for(lambda: not task.is_running())
@@ -205,6 +248,17 @@ def test_killing_a_worker_loses_nothing_and_killing_the_scheduler_fails(cluster,
 def refusal(result):
     assert result.code == 3, result.out
     return result.record["findings"][0]["code"]
+
+
+def test_a_worker_with_another_version_is_refused(project):
+    about = "Metadata-Version: 2.1\nName: gatewright\nVersion: 0.0.1\n"
+    older = project.write("older/gatewright-0.0.1.dist-info/METADATA", about).parent.parent
+    project.manifest("a: 'true'")
+    with dask_cluster.running(project.box / "dask", PYTHONPATH=str(older)) as cluster:
+        cluster.add("old")
+        result = project.doit("ci", "--cluster", cluster.address)
+    assert refusal(result) == "cluster/no-workers"
+    assert "worker old: it has gatewright 0.0.1; install gatewright[cluster]==" in result.out
 
 
 def test_without_dask_or_a_scheduler_the_run_is_refused(project):

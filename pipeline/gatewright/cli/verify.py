@@ -82,6 +82,7 @@ def _collect(root: str, folder: str, name: str, task: Record) -> None:
     logged = task.pop("log", None)
     made = out_folder(name).removeprefix(f"{STATE}/")
     inner = globs.expand(folder, [made], globs.only_git) if task.get("kind") else []
+    inner = [path for path in inner if os.path.normpath(path) == path]
     paths = [log] * bool(logged) + [f"{STATE}/{path}" for path in inner]
     for path in paths if task["status"] != "unselected" else ():
         source = os.path.realpath(folder + path.removeprefix(STATE))

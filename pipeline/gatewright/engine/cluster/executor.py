@@ -193,7 +193,11 @@ class Cluster:
         except (OSError, Unusable) as error:
             message = f"its outputs could not be brought back: {error}"
             outcome, made = outcome.failing(Finding("cluster/outputs", message)), {}
-        if checkout.last.get(task.name) == ("", FORGOTTEN):
+        forgotten = checkout.last.get(task.name) == ("", FORGOTTEN)
+        if outcome.status == "failed" and (forgotten or self.keys.flags.force):
+            # Another worker may hold a pass for these very inputs, which now proves nothing.
+            checkout.last[task.name] = "", FORGOTTEN
+        elif forgotten:
             checkout.last[task.name] = "", "it last ran on a cluster"
         self.errands.delivered[task.name] = delivery._replace(outcome=outcome, outputs=made)
         return outcome
