@@ -11,6 +11,7 @@ from itertools import count
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.corpus.cases import Case
 from gatewright.kinds.corpus.outcomes import Outcome
+from gatewright.kinds.corpus.server import Read
 from gatewright.kinds.corpus.sides import Side
 from gatewright.kinds.trial import workers
 from gatewright.kinds.trial.workers import Worker
@@ -44,7 +45,8 @@ class Bench:
         timeout = worker.timeout or 0
         timeout = min(timeout, max(timeout / 10, 0.5)) if hasty else timeout
         sides, first = self.sides[worker.number], next(self.numbers)
-        columns = [side.answer(cases, first, timeout) for side in sides]
+        read: Read = {}
+        columns = [side.answer(cases, first, timeout, read) for side in sides]
         names = [side.name for side in sides]
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 

@@ -151,25 +151,23 @@ class Corpus:
             raise _incomplete("this list has no entries", Location(path))
 
     def gherkin(self, source: Settings, path: str, category: str) -> Iterator[Case]:
-        from gatewright.readers.gherkin import scenarios
+        from gatewright.kinds.corpus.features import queries
 
-        if not (found := scenarios(self.read(path), path)):
+        if not (found := queries(self.read(path), path, self.context.cache)):
             raise _incomplete("this feature has no scenarios", Location(path))
-        for scenario in found:
-            steps = [step for step in scenario.steps if step.doc_string is not None]
+        for scenario, line, steps in found:
             if "step" in source:
-                steps = [step for step in steps if step.text.startswith(source["step"])]
-            elif not (steps := [step for step in steps if step.kind == "Action"][:1]):
+                chosen = [query for _, said, query in steps if said.startswith(source["step"])]
+            elif not (chosen := [query for kind, _, query in steps if kind == "Action"][:1]):
                 message = "this scenario has no When step with a doc string"
                 hint = "add one, or choose the steps with `step`"
-                self.report("incomplete", message, Location(path, scenario.line), hint)
-            for number, step in enumerate(steps, 1):
+                self.report("incomplete", message, Location(path, line), hint)
+            for number, query in enumerate(chosen, 1):
                 self.categories.add(category)
-                query = step.doc_string or ""
                 if (key := (query, self.expect.get(category))) not in self.queries:
                     self.queries.add(key)
-                    name = spell(scenario.id) + (f"/{number}" if number > 1 else "")
-                    yield Case(name, path, category, "", query.encode(), scenario.line)
+                    name = spell(scenario) + (f"/{number}" if number > 1 else "")
+                    yield Case(name, path, category, "", query.encode(), line)
 
 
 def _sources(written: Any) -> Sequence[Settings]:

@@ -22,6 +22,9 @@ from gatewright.workspace import processes
 START_SECONDS = 120.0
 _KINDS = frozenset((VALUE, ACCEPTED, REJECTED, CRASHED))
 
+# The replies to one batch that are already parsed. Sides that agree mostly send the same bytes.
+Read = dict[tuple[bytes, int], tuple[Outcome, bool]]
+
 
 class CannotStart(Exception):
     """Why, and what it printed."""
@@ -39,7 +42,9 @@ class Server:
         self.env = {**env, "REPLIES": str(pipe)}
         self.process: subprocess.Popen[bytes] | None = None
 
-    def ask(self, requests: Sequence[tuple[int, bytes]], timeout: float) -> list[Outcome]:
+    def ask(
+        self, requests: Sequence[tuple[int, bytes]], timeout: float, read: Read
+    ) -> list[Outcome]:
         """An outcome for each request, which is its id and its line."""
         results: list[Outcome] = []
         while len(results) < len(requests):
@@ -49,7 +54,8 @@ class Server:
             self.unsent = memoryview(b"".join(line for _, line in waiting))
             try:
                 for number, _ in waiting:
-                    outcome, restart = _reply(self._line(timeout), number)
+                    key = self._line(timeout), number
+                    outcome, restart = read.get(key) or read.setdefault(key, _reply(*key))
                     results.append(outcome)
                     if restart:
                         self.stop(0)

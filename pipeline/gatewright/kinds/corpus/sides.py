@@ -21,7 +21,7 @@ from gatewright.kinds.corpus.outcomes import (
     VALUE,
     Outcome,
 )
-from gatewright.kinds.corpus.server import CannotStart, Server
+from gatewright.kinds.corpus.server import CannotStart, Read, Server
 from gatewright.kinds.trial.workers import Worker, ending
 from gatewright.model.findings import Finding, Refusal
 from gatewright.model.units import show_size
@@ -98,11 +98,13 @@ class Side:
         if self.server:
             self.server.stop()
 
-    def answer(self, cases: Sequence[Case], first: int, timeout: float) -> list[Outcome]:
+    def answer(
+        self, cases: Sequence[Case], first: int, timeout: float, read: Read
+    ) -> list[Outcome]:
         """Outcomes for cases that have been read. `first` numbers their requests."""
         try:
             if self.server:
-                return self._ask(self.server, cases, first, timeout)
+                return self._ask(self.server, cases, first, timeout, read)
             return [self._run(case, timeout) for case in cases]
         except CannotStart as error:
             why, printed = error.args
@@ -111,7 +113,7 @@ class Side:
             raise Refusal(Finding("corpus/broken-side", message, where, "", printed)) from None
 
     def _ask(
-        self, server: Server, cases: Sequence[Case], first: int, timeout: float
+        self, server: Server, cases: Sequence[Case], first: int, timeout: float, read: Read
     ) -> list[Outcome]:
         unfit, requests = {}, []
         with self.worker.scratch() if self.form == "path" else nullcontext() as folder:
@@ -122,7 +124,7 @@ class Side:
                 except ValueError as error:
                     form = "UTF-8 text" if isinstance(error, UnicodeError) else "JSON"
                     unfit[number] = Outcome(UNFIT, why=f"it is not {form}")
-            replies = iter(server.ask(requests, timeout))
+            replies = iter(server.ask(requests, timeout, read))
         results = [unfit.get(n) or next(replies) for n in range(first, first + len(cases))]
         if self.settings.get("output") == "none":
             return [Outcome(ACCEPTED) if result.kind == VALUE else result for result in results]
