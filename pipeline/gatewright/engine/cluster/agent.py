@@ -123,7 +123,7 @@ class Agent:
         return Answer(delivery=Delivery(outcome, made, undeclared, edits), small=tuple(small))
 
     def _collect(self) -> None:
-        ended = self.local.wait(0.01)
+        ended = {name: outcome for name, outcome in self.local.wait(0.01).items() if outcome}
         # The caller is told once, so what unobserved tasks did must be settled first.
         if ended and self.local.execution.sweeper.pending:
             self.local.execution.sweeper.sweep()

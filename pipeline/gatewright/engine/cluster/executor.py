@@ -149,7 +149,8 @@ class Cluster:
         return ended
 
     def _collect(self) -> dict[str, Outcome]:
-        ended = self.local.wait(0) if self.at_home else {}
+        arrived = self.local.wait(0) if self.at_home else {}
+        ended = {name: outcome for name, outcome in arrived.items() if outcome}
         for name, outcome in ended.items():
             self.at_home.remove(name)
             targets = outputs.existing(self.checkout.root, self.checkout.tasks[name])
