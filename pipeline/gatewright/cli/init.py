@@ -26,16 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     root = Path.cwd()
     config = _wired(read_text("doit.cfg", "doit.cfg") if Path("doit.cfg").exists() else "")
+    first, left_out = (None, []) if Path(MANIFEST).exists() else starter.manifest(root)
     wanted = {
         "doit.cfg": config,
         "dodo.py": None if Path("dodo.py").exists() else DODO,
-        MANIFEST: None if Path(MANIFEST).exists() else starter.manifest(root),
+        MANIFEST: first,
     }
     for name, text in wanted.items():
         verb = "kept" if text is None else "extended" if Path(name).exists() else "wrote"
         if text is not None:
             files.rewrite(root / name, text)
         print(f"{verb:<8} {name}")
+    for line in left_out:
+        print(f"left out {line}")
     print("\nNext: `doit list` shows the tasks, and `doit ci` runs them.")
     return 0
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gatewright.cache.results import Shape
 from gatewright.model.canonical import canonical
-from gatewright.workspace.digests import Files, Selection, names_in, stamp
+from gatewright.workspace.digests import Files, Selection, names_in, stamps
 
 
 class Effects(NamedTuple):
@@ -27,12 +27,12 @@ class Snapshot(NamedTuple):
 
     @staticmethod
     def take(files: Files, selection: Selection) -> "Snapshot":
-        stamps, folders = {}, {}
+        taken, folders = {}, {}
         for folder, spec in selection.items():
             statuses = files.statuses(folder, names_in(spec))
-            stamps[folder] = list(map(stamp, statuses))
+            taken[folder] = stamps(statuses)
             folders[folder] = spec, *files.read(folder, spec, statuses)
-        return Snapshot(stamps, folders)
+        return Snapshot(taken, folders)
 
     @property
     def digest(self) -> str:
@@ -57,9 +57,10 @@ def moved(files: Files, before: Snapshot, now: Mapping[str, str]) -> list[tuple[
     found = []
     for folder in before.folders.keys() | now.keys():
         old = before.folders.get(folder)
-        was = dict(zip(names_in(old[0]), before.stamps[folder], strict=True)) if old else {}
         names = names_in(now[folder]) if folder in now else []
-        stamps = dict(zip(names, map(stamp, files.statuses(folder, names)), strict=True))
-        if was != stamps:
-            found += [(folder, n) for n in was | stamps if was.get(n) != stamps.get(n)]
+        taken = stamps(files.statuses(folder, names))
+        if not (old and old[0] == now.get(folder) and before.stamps[folder] == taken):
+            was = dict(zip(names_in(old[0]), before.stamps[folder], strict=True)) if old else {}
+            new = dict(zip(names, taken, strict=True))
+            found += [(folder, name) for name in was | new if was.get(name) != new.get(name)]
     return sorted(found)

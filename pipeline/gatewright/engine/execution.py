@@ -53,6 +53,7 @@ class Execution:
         self.failed_to_start: dict[str, Outcome] = {}
         # For each running task of dodo.py, what makes an outcome of its result.
         self.foreign: dict[str, Callable[[dict[str, Any] | None], Outcome]] = {}
+        self.arrived: dict[str, dict[str, Any] | None] = {}
         self.summarised: set[str] = set()
 
     @cached_property
@@ -94,11 +95,17 @@ class Execution:
 
         return partial(serve, state=self.checkout.files.state)
 
-    def wait(self, seconds: float) -> dict[str, Outcome]:
-        ended, self.failed_to_start = self.failed_to_start, {}
-        for name, ran in self.pool.wait(0 if ended else seconds).items():
-            self.keys.forget()
-            self.sweeper.outdated = True
+    def wait(self, seconds: float) -> dict[str, Outcome | None]:
+        """Names a task first with None, so that the next can start before this one is stored."""
+        ended: dict[str, Outcome | None] = dict(self.failed_to_start)
+        arrived, self.arrived, self.failed_to_start = self.arrived, {}, {}
+        if not (ended or arrived):
+            self.arrived = self.pool.wait(seconds)
+            if self.arrived:
+                self.keys.forget()
+                self.sweeper.outdated = True
+            return dict.fromkeys(self.arrived)
+        for name, ran in arrived.items():
             if name in self.foreign:
                 ended[name] = self.foreign.pop(name)(ran)
                 continue
@@ -149,6 +156,7 @@ class Execution:
             settle(effects)
         elif started.mode == "conservative":
             self.sweeper.end(task, os.path.exists(jobs.scratch(self.root, name, "git")), settle)
+            self.sweeper.outdated = True
             if self.sweeper.due() or task.junit or task.coverage:
                 self.sweeper.sweep()
         return self.outcomes[name]

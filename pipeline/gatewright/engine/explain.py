@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gatewright.cache import results
-from gatewright.cache.results import Shape
+from gatewright.cache.results import Result, Shape
 from gatewright.cache.store import LocalStore
 from gatewright.engine import keys
 from gatewright.model.fingerprint import Fingerprint
@@ -21,7 +21,8 @@ def latest_key(fingerprint: Fingerprint) -> str:
     return fingerprint.key[:32]
 
 
-def explain(keyer: keys.Keys, local: LocalStore, task: Task) -> str:
+def explain(keyer: keys.Keys, local: LocalStore, task: Task, told: dict[object, list[str]]) -> str:
+    """`told` keeps the changes between two digests, which many tasks may share."""
     digest, why_not = keyer.checkout.last.get(task.name, ("", ""))
     if not (digest or why_not):  # a new clone can still be told from the last one
         digest = (local.get(latest_key(Fingerprint(keyer.declared(task), {}))) or b"").decode()
@@ -30,28 +31,30 @@ def explain(keyer: keys.Keys, local: LocalStore, task: Task) -> str:
         return why_not
     if not (result := results.load(local, digest)):
         return "its last result is no longer in the cache"
-    summaries = {
-        part: json.loads(local.get(result.found[part]) or b"{}")
-        for part in (keys.READS, keys.INPUTS, keys.TREE)
-        if part in result.found
-    }
-    reads = summaries.get(keys.READS)
-    selection = None if reads is None else {folder: row[0] for folder, row in reads.items()}
+    selection = None
+    if keys.READS in result.found:
+        selection = {folder: row[0] for folder, row in _summary(local, result, keys.READS).items()}
     shape = Shape(selection, [part for part in _EXTRAS if part in result.found])
-    parts = Fingerprint(keyer.declared(task), keyer.found(task, shape)).diff(result.fingerprint)
-    # What the user changed comes before what followed from it.
-    parts.sort(key=lambda part: (part in result.found, part not in summaries))
+    now = Fingerprint(keyer.declared(task), keyer.found(task, shape))
     selections = keyer.selections(task, shape)
     reasons: list[str] = []
-    for part in parts:
-        files = keyer.checkout.files
-        known = summaries.get(part) and part in selections
-        named = sorted(_changes(files, summaries[part], selections[part])) if known else []
-        reasons += [text for _, text in named] or [f"{part} changed"]
+    # What the user changed comes before what followed from it.
+    for part in sorted(
+        now.diff(result.fingerprint), key=lambda p: (p in now.found, p not in selections)
+    ):
+        change = result.found.get(part), now.found.get(part)
+        if part in selections and change not in told and (old := _summary(local, result, part)):
+            changes = sorted(_changes(keyer.checkout.files, old, selections[part]))
+            told[change] = [text for _, text in changes]
+        reasons += told.get(change) or [f"{part} changed"]
     reasons = list(dict.fromkeys(reasons))
     if not reasons:
         return "its last result was keyed in another way"
     return reasons[0] + (f", and {len(reasons) - 1} more" if len(reasons) > 1 else "")
+
+
+def _summary(local: LocalStore, result: Result, part: str) -> dict[str, Any]:
+    return dict(json.loads(local.get(result.found.get(part, "")) or b"{}"))
 
 
 def _changes(files: Files, old: dict[str, Any], now: Selection) -> Iterator[tuple[bool, str]]:

@@ -75,7 +75,7 @@ class Local:
     def start(self, task: Task, reason: str) -> None:
         self.dodo_runner.start(task) if task.in_dodo else self.execution.start(task, reason)
 
-    def wait(self, seconds: float) -> dict[str, Outcome]:
+    def wait(self, seconds: float) -> Mapping[str, Outcome | None]:
         return self.execution.wait(seconds)
 
     def progress(self, name: str) -> str:

@@ -137,7 +137,7 @@ class Sorter:
         if folder in self.machine.ancestors:  # the way down to the checkout says nothing
             return {name for name in names if not within(self.root, f"{folder}/{name}")}
         lead = self.relative(f"{folder}/")
-        names -= {n for n in names if byproducts.is_note(n) and not self.only_read(folder, n)}
+        names -= {n for n in byproducts.notes_among(names) if not self.only_read(folder, n)}
         if self.machine.areas[folder] is Area.ARTIFACTS:
             names = {n for n in names if seen[n] not in (0, 1) and not byproducts.is_cargo_note(n)}
         if lead is None:
@@ -145,7 +145,8 @@ class Sorter:
         may_hide = self.files.may_hide.get(f"./{lead}"[:-1], ())
         if folder in self.trace["listings"] and not names.isdisjoint(may_hide):
             names -= {name for name in self.files.hidden(f"./{lead}"[:-1]) if seen.get(name) == 1}
-        names -= {name for name in names if not seen[name] and self.is_output(lead + name)}
+        if 0 in seen.values():
+            names -= {name for name in names if not seen[name] and self.is_output(lead + name)}
         if self.task.unimportant:
             names = {n for n in names if not self.unimportant(lead + n + "/" * (seen[n] == 1))}
         return names
@@ -216,23 +217,33 @@ class Sorter:
         return {folder: "\0".join(sorted(names)) for folder, names in sought.items() if names}
 
     def verify(self, name: str, folder: str) -> None:
-        """Hold the states just taken against the stamps from when the task first looked."""
+        """Hold the states just taken against what the task met when it first looked."""
         spec, _, states = self.snapshot.folders[name]
+        names, stamps = names_in(spec), self.snapshot.stamps[name]
+        if names[0] == ".":
+            self.verify_listing(name, folder)
+            names, stamps, states = names[1:], stamps[1:], states[1:]
         seen = self.seen.get(folder, {})
-        for entry, now, state in zip(
-            names_in(spec), self.snapshot.stamps[name], states, strict=True
+        if stamps == list(map(seen.get, names)):
+            return
+        for entry, now, state in zip(names, stamps, states, strict=True):
+            # A new cache counts as absent, and writing the same bytes changes nothing.
+            before = self.edited.get(f"{folder}/{entry}") if seen[entry] else ""
+            if not (seen[entry] == now or before == state or (now == 1 and not state)):
+                self.changed.append(show(name, entry))
+
+    def verify_listing(self, name: str, folder: str) -> None:
+        spec, _, (now, *others) = self.snapshot.folders[name]
+        found = self.trace["listings"][folder]
+        if (
+            "\0".join(sorted(found)) == now
+            or (listed := self.files.listing(name, spec, found)) == now
         ):
-            if entry == ".":
-                listed = self.files.listing(name, spec, self.trace["listings"][folder])
-                same = listed == state or self.only_ignored_came(folder, listed, state)
-                states[0] = listed
-                self.snapshot.folders[name] = spec, self.files.join(name, spec, states), states
-            else:
-                # A new cache counts as absent, and writing the same bytes changes nothing.
-                before = self.edited.get(f"{folder}/{entry}") if seen[entry] else ""
-                same = seen[entry] == now or before == state or (now == 1 and not state)
-            if not same:
-                self.changed.append(show(name, "" if entry == "." else entry))
+            return
+        if not self.only_ignored_came(folder, listed, now):
+            self.changed.append(show(name))
+        states = [listed, *others]
+        self.snapshot.folders[name] = spec, self.files.join(name, spec, states), states
 
     def only_ignored_came(self, folder: str, listed: str, now: str) -> bool:
         """They may be by-products of a task that is still running. If so, the listing as this

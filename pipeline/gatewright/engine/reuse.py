@@ -41,6 +41,7 @@ class Finder:
     def __init__(self, keys: Keys, local: LocalStore, shared: "Shared | None") -> None:
         self.keys, self.checkout, self.local, self.shared = keys, keys.checkout, local, shared
         self.store: Store = shared or local
+        self._told: dict[object, list[str]] = {}
         self._fetched: set[str] = set()
         self._begun: dict[str, tuple[Fingerprint, list[Shape], Iterator[Shape]]] = {}
         # Passes on record for the inputs that a task is about to run with.
@@ -140,7 +141,7 @@ class Finder:
             return reason or obstacle
         from gatewright.engine.explain import explain
 
-        return explain(self.keys, self.local, task)
+        return explain(self.keys, self.local, task, self._told)
 
     def _missing(self, task: Task, result: Result) -> str:
         plan = self.keys.plan

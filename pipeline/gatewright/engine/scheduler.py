@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 from typing import Protocol
 
 from gatewright.manifest.graph import Tasks
@@ -20,8 +21,11 @@ class Executor(Protocol):
 
     def start(self, task: Task, reason: str) -> None: ...
 
-    def wait(self, seconds: float) -> dict[str, Outcome]:
-        """The tasks that have ended, waiting up to `seconds` for the first."""
+    def wait(self, seconds: float) -> Mapping[str, Outcome | None]:
+        """The tasks that have ended, waiting up to `seconds` for the first.
+
+        None says that a task's processes are gone, and that the next call gives its outcome.
+        """
 
     def progress(self, name: str) -> str:
         """What a running gate last reported, as "DONE TOTAL LABEL"; or nothing."""
@@ -72,9 +76,11 @@ class Scheduler:
         self.queue: list[tuple[float, int, str, str]] = []
         self.running: dict[str, int] = {}  # the slots that each takes
         self.locks: set[str] = set()
-        self.failed = False
+        self.failed = self.fail_fast = False
 
     def run(self, fail_fast: bool, interrupted: Callable[[], object]) -> None:
+        self.fail_fast = fail_fast
+
         def stopping() -> bool:
             return bool(interrupted()) or (fail_fast and self.failed)
 
@@ -83,8 +89,8 @@ class Scheduler:
                 # All that can be reused is, before anything runs and makes each digest doubtful.
                 while self.ready and not stopping():
                     batch, self.ready = self.ready, []
-                    for name in batch:
-                        self.decide(self.tasks[name]) if not stopping() else None
+                    for name in takewhile(lambda _: not stopping(), batch):
+                        self.decide(self.tasks[name])
                 if not stopping():
                     self.dispatch()
                     self.collect()
@@ -123,10 +129,22 @@ class Scheduler:
     def collect(self) -> None:
         if self.running or self.queue:
             for name, outcome in self.executor.wait(0.1).items():
-                del self.running[name]
-                self.locks.difference_update(self.tasks[name].locks)
-                self.end(self.tasks[name], outcome)
+                if outcome:
+                    del self.running[name]
+                    self.locks.difference_update(self.tasks[name].locks)
+                    self.end(self.tasks[name], outcome)
+                elif self.may_overlap(name):
+                    self.running[name] = 0
             self.watcher.tick(self.executor.progress)
+
+    def may_overlap(self, name: str) -> bool:
+        """Whether the next task may take this one's slot while its result is being stored."""
+        slots = self.executor.slots
+        if self.fail_fast or not self.queue or self.running[name] == slots:
+            return False
+        first = self.tasks[self.queue[0][2]]
+        waiting = max(map(self.path.__getitem__, self.dependants[name]), default=0)
+        return first.cpus == 1 and waiting <= self.path[first.name]
 
     def end(self, task: Task, outcome: Outcome) -> None:
         self.outcomes[task.name] = outcome

@@ -10,11 +10,22 @@ from functools import cache, cached_property
 
 import gatewright
 from gatewright.engine.checkout import Checkout
+from gatewright.engine.flags import cores
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
 from gatewright.workspace.byproducts import Area
-from gatewright.workspace.digests import Selection, by_folder, look, names_in, short, stamp
+from gatewright.workspace.digests import (
+    SETTLED_NS,
+    Selection,
+    by_folder,
+    look,
+    names_in,
+    short,
+    stamp,
+    stamps,
+)
 from gatewright.workspace.places import within
+from gatewright.workspace.sharing import take_digests
 
 # What chooses or holds the real program, for a folder on PATH that has only launchers.
 _BESIDE_BIN = (
@@ -87,7 +98,7 @@ class Scan:
         for folder, spec in by_folder(self.sources + self.incidental).items():
             names, lead = names_in(spec), f"{folder}/"[2:]
             statuses = self.checkout.files.statuses(folder, names)
-            found.update(zip([lead + name for name in names], map(stamp, statuses), strict=True))
+            found.update(zip([lead + name for name in names], stamps(statuses), strict=True))
         self.ended = time.monotonic()
         self.cost += self.ended - began
         return found
@@ -97,7 +108,8 @@ class Tree:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout, self.root = checkout, checkout.root
         self._scan: Scan | None = None
-        self._inputs: dict[object, Selection] = {}
+        self._inputs: dict[object, Selection] = {}  # until something runs
+        self._expansions: dict[object, tuple[Selection, list[str], list[int]]] = {}
         # These follow the scan, which is too dear to repeat after every task of a large tree.
         self._everything: dict[object, Selection] = {}
         self._digests: dict[int, str | None] = {}
@@ -122,8 +134,9 @@ class Tree:
     def digest(self, selection: Selection) -> str:
         if id(selection) not in self._digests:
             return self.checkout.files.digest(selection)
-        known = self._digests[id(selection)] or self.checkout.files.digest(selection)
-        self._digests[id(selection)] = known
+        if not (known := self._digests[id(selection)]):
+            take_digests(self.checkout.files, [selection], cores())
+            known = self._digests[id(selection)] = self.checkout.files.digest(selection)
         return known
 
     def inputs(self, task: Task) -> Selection:
@@ -133,11 +146,22 @@ class Tree:
         own = [g for g in own if any(not p or within(globs.split(g)[0], p) for p in prefixes)]
         patterns = (*task.inputs, *(f"!{pattern}" for pattern in (*task.unimportant, *own)))
         if patterns not in self._inputs:
-            links: set[str] = set()
-            paths = globs.expand(self.root, patterns, links=links)
-            paths = [path for path in paths if not byproducts.is_note(path.rpartition("/")[2])]
-            self._inputs[patterns] = self._with_targets(paths, links.intersection(paths), True)
+            self._inputs[patterns] = self._expand(patterns)
         return self._inputs[patterns]
+
+    def _expand(self, patterns: tuple[str, ...]) -> Selection:
+        selection, places, times = self._expansions.get(patterns, ({}, [], []))
+        if places and times == [look(place).st_ctime_ns for place in places]:
+            return selection
+        settled, trail = time.time_ns() - SETTLED_NS, globs.Trail(set(), [])
+        paths = globs.expand(self.root, patterns, trail=trail)
+        if notes := byproducts.notes_among([path.rpartition("/")[2] for path in paths]):
+            paths = [path for path in paths if path.rpartition("/")[2] not in notes]
+        selection = self._with_targets(paths, trail.links.intersection(paths), True)
+        times = [look(place).st_ctime_ns for place in trail.places]
+        if not trail.links and max(times, default=0) < settled:
+            self._expansions[patterns] = selection, trail.places, times
+        return selection
 
     def everything(self, task: Task) -> Selection:
         scan, (unmade, tracked_outputs) = self.scan(), self._unmade
@@ -176,10 +200,10 @@ class Tree:
             if known or within(self.root, target):
                 continue
             visited.add(target)
-            met: set[str] = set()
-            below = globs.expand(target, ["**"], links=met)
+            met = globs.Trail(set(), [])
+            below = globs.expand(target, ["**"], trail=met)
             extra.update([f"{target}/{path}" for path in below] or [target])
-            stack += [f"{target}/{link}" for link in met]
+            stack += [f"{target}/{link}" for link in met.links]
         for path in sorted(extra):
             folder = self.checkout.places.name(os.path.dirname(path))
             selection[folder] = "\0".join(

@@ -2,6 +2,7 @@
 the same without it."""
 
 import os
+from collections.abc import Collection
 from enum import Enum
 
 from gatewright.model.task import STATE
@@ -31,6 +32,13 @@ REPORT_FOLDERS = frozenset(["coverage", "htmlcov", ".nyc_output"])
 def is_note(name: str) -> bool:
     """A file that a tool keeps beside the sources. It counts only for a task that opens it."""
     return name in _NOTE_NAMES or name.startswith(_NOTE_STARTS) or name.endswith(_NOTE_ENDS)
+
+
+def notes_among(names: Collection[str]) -> set[str]:
+    """One look at the names together rules out nearly every folder."""
+    joined = "\0".join(["", *names])
+    possible = "\0." in joined or "\0C" in joined or any(end in joined for end in _NOTE_ENDS)
+    return set(filter(is_note, names)) if possible else set()
 
 
 def is_cargo_note(name: str) -> bool:

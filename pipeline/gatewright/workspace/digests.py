@@ -25,7 +25,7 @@ MISSING = os.stat_result((0,) * 10, {"st_ctime_ns": 0, "st_mtime_ns": 0})
 # A second write within one tick of a file system's clock leaves no trace in these.
 _fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _ctime = attrgetter("st_ctime_ns")
-_SETTLED_NS = 2_000_000_000
+SETTLED_NS = 2_000_000_000
 _SMALL = 1 << 20
 
 
@@ -34,6 +34,10 @@ def stamp(status: os.stat_result) -> int:
     if status is MISSING:
         return 0
     return 1 if stat.S_ISDIR(status.st_mode) else hash(_fields(status))
+
+
+def stamps(statuses: Iterable[os.stat_result]) -> list[int]:
+    return [hash(_fields(s)) if s.st_mode & stat.S_IFREG else stamp(s) for s in statuses]
 
 
 def look(path: str | bytes) -> os.stat_result:
@@ -67,6 +71,7 @@ class Files:
         # for each folder, its files' stamps and states, unpacked only when one has changed.
         self.groups, self.known = groups, known
         self.unpacked: dict[str, dict[str, tuple[int, str]]] = {}
+        self.stated: dict[str, list[str]] = {}  # the states behind each digest made in this run
         self.learned: set[str] = set()
         # Digests taken in this run, which hold until something may have written.
         self.current: dict[str, dict[str, str]] = {}
@@ -133,14 +138,19 @@ class Files:
 
     def read(self, folder: str, spec: str, statuses: list[os.stat_result]) -> tuple[str, list[str]]:
         """A folder's digest, and the states that it is made of."""
-        key, settled = f"{folder}\0{spec}", time.time_ns() - _SETTLED_NS
+        key, settled = f"{folder}\0{spec}", time.time_ns() - SETTLED_NS
+        signature, known = hash(tuple(map(_fields, statuses))), self.groups.get(key)
+        plain = self._plain(folder, spec)
+        if plain and known and known[0] == signature and known[1] in self.stated:
+            return known[1], self.stated[known[1]]
         states = self.states(folder, spec, statuses)
-        learnt = hash(tuple(map(_fields, statuses))), self.join(folder, spec, states)
-        news = self.groups.get(key) != learnt and self._plain(folder, spec)
-        if news and max(map(_ctime, statuses)) < settled:
-            self.groups[key] = learnt
-            self.learned.add(folder)
-        return learnt[1], states
+        digest = self.join(folder, spec, states)
+        if plain and max(map(_ctime, statuses)) < settled:
+            self.stated[digest] = states
+            if known != (signature, digest):
+                self.groups[key] = signature, digest
+                self.learned.add(folder)
+        return digest, states
 
     def states(
         self, folder: str, spec: str, statuses: list[os.stat_result] | None = None
@@ -156,7 +166,7 @@ class Files:
             self.unpacked[folder] = (
                 marshal.loads(self.known[folder]) if folder in self.known else {}
             )
-        known, settled, result = self.unpacked[folder], time.time_ns() - _SETTLED_NS, []
+        known, settled, result = self.unpacked[folder], time.time_ns() - SETTLED_NS, []
         for name, status in zip(names, statuses or self.statuses(folder, names), strict=True):
             if name == ".":
                 result.append(self.listing(folder, spec, entries(where)))
@@ -226,13 +236,10 @@ class Files:
             unimportant = globs.matcher(patterns)
             paths = {name: f"{folder}/{name}"[2:] + "/" * found[name] for name in names}
             names = {name for name in names if not unimportant(paths[name])}
-        where = self.places.locate(folder)
-        return "\0".join(
-            name + "/" if found[name] or name == ".git" else name
-            for name in sorted(names)
-            if not byproducts.is_note(name)
-            and not (found[name] and byproducts.enter(Area.PLAIN, f"{where}/{name}") != Area.PLAIN)
-        )
+        names -= byproducts.notes_among(names)
+        where, folders = self.places.locate(folder), {n for n in names if found[n] or n == ".git"}
+        plain = (n for n in folders if byproducts.enter(Area.PLAIN, f"{where}/{n}") is Area.PLAIN)
+        return "\0".join(sorted([*(names - folders), *(f"{name}/" for name in plain)]))
 
     def pack(self) -> None:
         for folder in self.learned & self.unpacked.keys():

@@ -11,6 +11,7 @@ import stat
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from gatewright.model.task import STATE
 
@@ -18,6 +19,13 @@ from gatewright.model.task import STATE
 Skip = Callable[[str, Collection[str]], bool]
 
 _WILD = re.compile(r"[*?\[{\\]")
+
+
+class Trail(NamedTuple):
+    """What an expansion met on its way."""
+
+    links: set[str]
+    places: list[str]  # while none of these changes, neither does the expansion
 
 
 def not_sources(name: str, inside: Collection[str]) -> bool:
@@ -96,43 +104,42 @@ def expand(
     patterns: Iterable[str],
     skip: Skip = not_sources,
     folders: bool = False,
-    links: set[str] | None = None,
+    trail: Trail | None = None,
 ) -> list[str]:
-    """The matching files and links, sorted; or with `folders`, the matching folders.
-
-    The links that it meets are added to `links`.
-    """
+    """The matching files and links, sorted; or with `folders`, the matching folders."""
+    trail = trail or Trail(set(), [])
     wanted, unwanted = _by_sign(patterns)
     found: set[str] = set()
     for pattern in wanted:
         prefix, rest = split(pattern)
         top = f"{root}/{prefix}"
         if not rest:
+            trail.places.append(top)
             try:
                 mode = os.lstat(top).st_mode
             except (OSError, ValueError):
                 continue
-            if links is not None and stat.S_ISLNK(mode):
-                links.add(prefix)
+            if stat.S_ISLNK(mode):
+                trail.links.add(prefix)
             if folders or not stat.S_ISDIR(mode):
                 found.update([prefix] if stat.S_ISDIR(mode) == folders else [])
                 continue
         depth = rest.count("/") if rest and "**" not in rest else -1
         match, lead = _compile(rest), f"{prefix}/" if prefix else ""
-        met: list[str] = []
+        met = Trail(set(), trail.places)
         found.update(lead + path for path in _walk(top, depth, skip, folders, met) if match(path))
-        if links is not None:
-            links.update(lead + path for path in met)
+        trail.links.update(lead + path for path in met.links)
     if unwanted:
         return sorted(path for path in found if not any(_matches(p, path) for p in unwanted))
     return sorted(found)
 
 
-def _walk(top: str, depth: int, skip: Skip, folders: bool, links: list[str]) -> Iterator[str]:
+def _walk(top: str, depth: int, skip: Skip, folders: bool, trail: Trail) -> Iterator[str]:
     """Paths below `top`, down to `depth` folders (-1: any). Links are not followed."""
     stack = [("", "", depth)]
     while stack:
         lead, name, left = stack.pop()
+        trail.places.append(f"{top}/{lead}")
         try:
             entries = list(os.scandir(f"{top}/{lead}"))
         except (OSError, ValueError):
@@ -141,7 +148,7 @@ def _walk(top: str, depth: int, skip: Skip, folders: bool, links: list[str]) -> 
         if name and skip(name, is_folder):
             continue
         is_folder.pop(".git", None)  # a file in a worktree or submodule, and a folder in a clone
-        links += [lead + entry.name for entry in entries if entry.is_symlink()]
+        trail.links.update([lead + entry.name for entry in entries if entry.is_symlink()])
         yield from (lead + child for child, kind in is_folder.items() if kind == folders)
         if left:
             stack += [(f"{lead}{n}/", n, left - 1) for n, kind in is_folder.items() if kind]

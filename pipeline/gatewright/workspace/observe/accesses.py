@@ -25,7 +25,9 @@ class Accesses:
         self.edited: dict[str, str | None] = {}  # otherwise written, with their state before
         self.moved_in: set[str] = set()  # folders that a rename put in place
         self.privileged = ""  # a set-user-id program that was started
+        # The real path of each folder and file, as it was spelled.
         self.real_folders: dict[str, str] = {"": ""}
+        self.files: dict[str, str] = {}
 
     def result(self) -> dict[str, Any]:
         fields = "seen", "opened", "listings", "own", "edited", "moved_in", "privileged"
@@ -52,7 +54,7 @@ class Accesses:
         if name in ("", ".", ".."):
             above, _, name = self.folder(spelled, links).rpartition("/")
         else:
-            above = self.folder(above, links)
+            above = self.real_folders.get(above) or self.folder(above, links)
         path = f"{above}/{name}"
         if path.startswith(_NOT_FILES):
             return "", MISSING
@@ -66,11 +68,14 @@ class Accesses:
         return path, status
 
     def probe(self, spelled: str) -> None:
-        self.visit(spelled, True)
+        if spelled not in self.files:
+            path, status = self.visit(spelled, True)
+            if stat.S_ISREG(status.st_mode):
+                self.files[spelled] = path
 
     def read(self, spelled: str) -> None:
-        path, status = self.visit(spelled, True)
-        if stat.S_ISREG(status.st_mode):
+        self.probe(spelled)
+        if path := self.files.get(spelled):
             self.opened.add(path)
 
     def execute(self, spelled: str, depth: int = 0) -> None:
@@ -126,4 +131,4 @@ class Accesses:
 
     def relink(self) -> None:
         """Paths may now lead elsewhere."""
-        self.real_folders = {"": ""}
+        self.real_folders, self.files = {"": ""}, {}

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from fcntl import ioctl
@@ -17,6 +18,8 @@ from gatewright.workspace.observe.sockets import Sockets, unix_name
 _AT_FDCWD = -100 & 0xFFFFFFFF
 _PATH_MAX = 4096
 _O_TMPFILE = 0o20000000
+_ENCODING = sys.getfilesystemencoding()
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _RENAME_EXCHANGE = 2
 _FINISHED = 0o7654
 Arguments = list[int]
@@ -170,8 +173,10 @@ class _Trace:
         return int.from_bytes(self.memory(thread, address, 8), "little")
 
     def text(self, thread: int, address: int) -> str:
-        data, end, _ = self.memory(thread, address, 256).partition(b"\0")
-        return os.fsdecode(data if end else self.memory(thread, address, _PATH_MAX).split(b"\0")[0])
+        data, end, _ = self.memory(thread, address, 128).partition(b"\0")
+        if not end:
+            data = self.memory(thread, address, _PATH_MAX).partition(b"\0")[0]
+        return data.decode(_ENCODING, "surrogateescape")
 
     def path(self, thread: int, folder: int, address: int) -> str:
         return self.absolute(thread, folder & 0xFFFFFFFF, self.text(thread, address))
@@ -190,12 +195,11 @@ class _Trace:
         return f"{cwd}/{name}"
 
     def open(self, path: str, flags: int) -> None:
-        access = flags & os.O_ACCMODE
-        if flags & _O_TMPFILE or not (access or flags & os.O_CREAT):
+        if not flags & _WRITING or flags & _O_TMPFILE:
             self.files.read(path)
         elif flags & os.O_TRUNC:
             self.files.write(path, "replace")
-        elif access != os.O_WRONLY:
+        elif flags & os.O_ACCMODE != os.O_WRONLY:
             self.files.write(path, "update")
         else:
             self.files.write(path, "append" if flags & os.O_APPEND else "touch")
