@@ -28,7 +28,7 @@ def commands(diff_cover: str, root: Path, report: str, base: str, scratch: Path)
     request = {
         "task": Task("coverage", kind="coverage", settings=settings),
         "sources": [(Task("test", coverage=(report,)), True)],
-        **{name: str(scratch / name) for name in ("cache", "progress", "verdict")},
+        **{name: str(scratch / name) for name in ("cache", "progress", "verdict", "asked_base")},
         "root": str(root),
         "args": [],
         "base": base,
