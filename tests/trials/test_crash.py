@@ -1,4 +1,6 @@
+import os
 import shlex
+import sys
 
 import pytest
 
@@ -123,3 +125,20 @@ def test_without_ptrace_it_polls_and_says_so(project, monkeypatch):
     verdict = crash(project, slow, prepare=OVERWRITE, kills=2, min_mid_save=1)
     assert codes(verdict) == ["crash/damaged"]
     assert "aimed by polling" in verdict.notes[-1]
+
+
+def test_a_listed_write_that_the_save_no_longer_makes_is_stale(project):
+    project.write("known.yaml", "{version: 1, known: [{reason: r, cases: {write-99: fails}}]}")
+    assert codes(crash(project, RENAME, ledger="known.yaml")) == ["crash/stale"]
+
+
+def test_a_process_cannot_be_seized_on_another_system_or_if_the_kernel_refuses(monkeypatch):
+    assert not linux.seize(os.getpid())  # no process may trace itself
+    monkeypatch.setattr(linux, "_libc", None)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert not linux.seize(os.getpid())
+
+
+def test_a_folder_that_cannot_be_watched_is_refused(project, monkeypatch):
+    monkeypatch.setattr(linux._libc(), "inotify_init1", lambda flags: -1)
+    assert codes(crash(project, RENAME)) == ["crash/cannot-watch"]

@@ -99,6 +99,7 @@ def test_what_a_crash_looks_like(project, said, cause):
     ("command", "words"),
     [
         ("exit 2", "does not accept this case as it is"),
+        (f"echo 'goroutine 1 [running]'; {STRICT}", "as it is: a panic"),
         ("cat request.json", "does the same with this case, with garbage, and with no file"),
         ("echo $$", "does the same"),
     ],
