@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from harness import Project, unavailable, wait_for
@@ -54,5 +54,7 @@ def running(box, **env):
     finally:
         for process in reversed(cluster.processes.values()):
             process.terminate()
-        for process in cluster.processes.values():
+            with suppress(subprocess.TimeoutExpired):  # a worker may wait for a dead scheduler
+                process.wait(3)
+            process.kill()
             process.wait()

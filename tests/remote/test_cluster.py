@@ -200,7 +200,8 @@ def start_waiting(project, cluster):
     """Start a task that waits the first time, and give the run, its worker and its process."""
     mark = project.box / "mark"
     waiting = f"test -e {mark} || {{ echo $MACHINE $$ > {mark}; exec sleep 600; }}"
-    project.manifest({"wait": {"run": [waiting, "echo done > result"], "outputs": ["result"]}})
+    steps = [waiting, "echo done > result"]
+    project.manifest({"wait": {"run": steps, "outputs": ["result"], "cache": False}})
     process = project.start("doit", "ci", "--cluster", cluster.address)
     wait_for(lambda: mark.exists() and mark.read_text())
     worker, pid = mark.read_text().split()
