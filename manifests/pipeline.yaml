@@ -128,10 +128,15 @@ tasks:
     uses: mutation
     manual: true
     observe: false  # the tests observe tasks of their own
-    files: pipeline/gatewright/cache/**
-    test: pytest -x -q tests/core/test_cache.py
+    files: "pipeline/gatewright/cache/{store,results,outputs,pruning}.py"
+    test: pytest -x -q tests/core/test_stored_outputs.py tests/core/test_cache.py
     errors: ["yield Finding(", "return Finding(", "yield document.finding(", "yield causes.finding("]
     ledger: manifests/survivors/cache.yaml
+  mutation:remote:
+    <<: *mutation
+    files: "pipeline/gatewright/cache/{vetting,action_result}.py"
+    test: pytest -x -q tests/remote/test_exchange.py tests/remote/test_stores.py
+    ledger: manifests/survivors/remote.yaml
   mutation:evidence:
     <<: *mutation
     files: ["pipeline/gatewright/kinds/{coverage,conformance,catalog,layers,features,evidence.py}{,/**}"]

@@ -97,6 +97,18 @@ def test_a_dependant_never_meets_left_overs(project, observe, product):
 
 
 @both
+def test_a_tool_that_trusts_mtimes_sees_a_file_that_changed_under_an_old_one(project, observe):
+    make = "mkdir -p __pycache__; [ __pycache__/built -nt src ] || cp src __pycache__/built"
+    project.write({"src": "good", "spare": "bad"})
+    for name in ("src", "spare"):
+        os.utime(project.root / name, (1, 1))
+    project.manifest({"test": f"{make}; grep good __pycache__/built"}, observe=observe)
+    assert project.doit("ci").code == 0
+    (project.root / "spare").rename(project.root / "src")
+    assert project.doit("ci").code == 1
+
+
+@both
 def test_a_formatter_that_changed_a_file_is_not_stored(project, observe):
     project.write("a.txt", "messy")
     tasks = {

@@ -75,6 +75,8 @@ def test_list_info_clean_and_forget(project):
     info = project.doit("info", "build")
     assert info.code == 0 and "up-to-date" in info.out
     assert "test:unit: it depends on lint" in project.doit("info", "test").out
+    project.doit("test:slow", "--", "other")
+    assert project.doit("info", "test:slow", RUSTFLAGS="1", CC="1").out.count(" changed\n") == 2
     assert project.doit("info", "biuld").code == 3
     assert "removing 'out'" in project.doit("clean", "-n").out and (project.root / "out").exists()
     assert project.doit("clean", "build").code == 0 and not (project.root / "out").exists()

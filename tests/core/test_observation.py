@@ -83,6 +83,24 @@ def test_an_ignored_folder_that_appears_during_a_task_does_not_cost_its_result(p
     assert project.doit("ci").ran == []
 
 
+def test_a_dependant_is_keyed_on_what_it_reads_and_on_cargos_build_cache(project):
+    project.write({"src": "one", "Cargo.toml": "", ".gitignore": "target\n"})
+    tasks = {
+        "lint": "cat src; mkdir -p node_modules/.cache",
+        "test": {"run": "true", "needs": "lint"},
+        "look": {"run": "ls", "after": "lint", "manual": True},
+        "build": "mkdir -p target/debug/deps; cp src target/debug/deps/suite",
+        "suite": {"run": "cat target/debug/deps/suite", "needs": "build"},
+    }
+    project.manifest(tasks)
+    project.doit("ci", "look")
+    (project.root / "node_modules/.cache").rmdir()
+    (project.root / "node_modules").rmdir()
+    assert project.doit("look").ran == []
+    project.write({"src": "two", "Cargo.toml": "#"})
+    assert project.doit("ci").ran == ["build", "lint", "suite"]
+
+
 def test_keys_do_not_depend_on_the_checkout_or_home(tmp_path):
     results = []
     for box in (tmp_path / "one", tmp_path / "two/deeper"):

@@ -29,7 +29,8 @@ USAGE_ERROR = 3  # doit's convention
 
 class _Parser(argparse.ArgumentParser):
     def exit(self, status: int = 0, message: str | None = None):  # type: ignore[no-untyped-def]
-        super().exit(status and USAGE_ERROR, message)
+        hint = "Tasks run with doit: try `doit ci`.\n" if self.prog == "gatewright" else ""
+        super().exit(status and USAGE_ERROR, message and message + hint)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

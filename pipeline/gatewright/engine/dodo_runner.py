@@ -57,7 +57,10 @@ class DodoRunner:
             details["log"] = log_path(task)
         own = self.dodo.tasks[task.name]
         paths = [os.path.relpath(path) for path in (*own.targets, *task.inputs)]
-        words = [*map(self.keys.checkout.files.state_of, paths), *self.keys.upstream(task).values()]
+        words = [
+            *map(self.keys.checkout.files.state_of, paths),
+            *self.keys.upstream(task, False).values(),
+        ]
         status, reason = (
             ("passed", "doit found it out of date") if ran["executed"] else ("reused", "")
         )

@@ -64,6 +64,9 @@ class Execution:
         mode = "observed" if observe and not unobservable(task) else "conservative"
         if task.cache is False and mode != "observed" and task.name not in self.keys.plan.needed:
             mode = ""
+        if self.checkout.files.freshen():
+            self.keys.forget()
+            self.sweeper.outdated = True
         # If the run is killed, the next one must not describe an older result as the last.
         self.checkout.last[task.name] = "", "its last run did not finish"
         try:
@@ -152,6 +155,7 @@ class Execution:
         if "trace" in ran:
             sorter = observed.Sorter(self.machine, task, ran["trace"])
             effects = sorter.effects()
+            changed += self.checkout.files.freshen()  # too late for this task's tools
             self._summarise(lambda: sorter.snapshot, effects.found[keys.READS], outcome)
             settle(effects)
         elif started.mode == "conservative":
@@ -195,7 +199,11 @@ class Execution:
         asked_base = bool(task.kind) and os.path.exists(jobs.scratch(self.root, task.name, "base"))
         also = effects.shape.also + [keys.CHECKOUT] * made.embeds_root + [keys.BASE] * asked_base
         shape = Shape(effects.shape.files, also)
-        found = effects.found | self.keys.upstream(task) | self.keys.extras(shape.also)
+        found = (
+            effects.found
+            | self.keys.upstream(task, shape.files is not None)
+            | self.keys.extras(shape.also)
+        )
         if started.inputs:
             found[keys.INPUTS] = (inputs := started.inputs).digest
             self._summarise(lambda: inputs, inputs.digest, outcome)
@@ -207,7 +215,7 @@ class Execution:
         result = Result(declared, found, made.outputs, products, effects.incidental, details)
         outcome = outcome._replace(
             details={**outcome.details, "fingerprint": result.fingerprint.digest},
-            lineage=keys.lineage(task, result, outputs.log_path(task)),
+            lineage=self.keys.lineage(task, result, outputs.log_path(task)),
             outdated_by=next((path for path in effects.changed if path in checkout.tracked), ""),
         )
         if outcome.status != "passed" or task.cache is False:
@@ -223,7 +231,7 @@ class Execution:
         try:
             results.save(self.finder.store, shape, result)
             digest = result.fingerprint.digest
-            self.finder.local.put(latest_key(result.fingerprint), digest.encode(), {})
+            self.finder.local.put(latest_key(result.declared), digest.encode(), {})
         except OSError as error:
             return f"the cache failed: {error.strerror or error}"
         if digest := result.found.get(keys.TREE, ""):
@@ -240,6 +248,7 @@ class Execution:
 
     def close(self) -> None:
         self.pool.close()
+        self.checkout.times["last ran"] = time.time_ns()
         for name, started in self.running.items():
             self.checkout.made[name] = outputs.existing(self.root, started.task)
             seconds, log = (

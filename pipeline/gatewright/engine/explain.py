@@ -1,4 +1,4 @@
-"""One line on why a task must run, from what its last result here was keyed on."""
+"""Why a task must run, from what its last result here was keyed on."""
 
 import json
 from collections.abc import Iterator
@@ -10,32 +10,35 @@ from gatewright.cache.store import LocalStore
 from gatewright.engine import keys
 from gatewright.model.fingerprint import Fingerprint
 from gatewright.model.task import Task
-from gatewright.workspace.digests import Files, Selection, names_in
+from gatewright.workspace.digests import Files, Selection, names_in, short
 from gatewright.workspace.places import show
 
-_EXTRAS = (keys.BASE, keys.CHECKOUT, keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS)
+_EXTRAS = (keys.BASE, keys.BUILDS, keys.CHECKOUT, keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS)
 
 
-def latest_key(fingerprint: Fingerprint) -> str:
-    """Of the local record that names the newest result with the same declared parts."""
-    return fingerprint.key[:32]
+def latest_key(declared: dict[str, str]) -> str:
+    """Of the local record that names a task's newest result, in whichever checkout."""
+    return short(declared[keys.DEFINITION] + declared.get(keys.ARGUMENTS, ""))
 
 
-def explain(keyer: keys.Keys, local: LocalStore, task: Task, told: dict[object, list[str]]) -> str:
+def explain(
+    keyer: keys.Keys, local: LocalStore, task: Task, told: dict[object, list[str]]
+) -> list[str]:
     """`told` keeps the changes between two digests, which many tasks may share."""
     digest, why_not = keyer.checkout.last.get(task.name, ("", ""))
-    if not (digest or why_not):  # a new clone can still be told from the last one
-        digest = (local.get(latest_key(Fingerprint(keyer.declared(task), {}))) or b"").decode()
-        why_not = "it has no result yet"
-    if not digest:
-        return why_not
-    if not (result := results.load(local, digest)):
-        return "its last result is no longer in the cache"
+    if why_not:
+        return [why_not]
+    declared, result = keyer.declared(task), results.load(local, digest) if digest else None
+    if not result or result.declared.get(keys.ARGUMENTS) != declared.get(keys.ARGUMENTS):
+        latest = (local.get(latest_key(declared)) or b"none").decode()
+        result = results.load(local, latest) or result
+    if not result:
+        return ["its last result is no longer in the cache" if digest else "it has no result yet"]
     selection = None
     if keys.READS in result.found:
         selection = {folder: row[0] for folder, row in _summary(local, result, keys.READS).items()}
     shape = Shape(selection, [part for part in _EXTRAS if part in result.found])
-    now = Fingerprint(keyer.declared(task), keyer.found(task, shape))
+    now = Fingerprint(declared, keyer.found(task, shape))
     selections = keyer.selections(task, shape)
     reasons: list[str] = []
     # What the user changed comes before what followed from it.
@@ -47,10 +50,7 @@ def explain(keyer: keys.Keys, local: LocalStore, task: Task, told: dict[object, 
             changes = sorted(_changes(keyer.checkout.files, old, selections[part]))
             told[change] = [text for _, text in changes]
         reasons += told.get(change) or [f"{part} changed"]
-    reasons = list(dict.fromkeys(reasons))
-    if not reasons:
-        return "its last result was keyed in another way"
-    return reasons[0] + (f", and {len(reasons) - 1} more" if len(reasons) > 1 else "")
+    return list(dict.fromkeys(reasons)) or ["its last result was keyed in another way"]
 
 
 def _summary(local: LocalStore, result: Result, part: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from gatewright.engine.checkout import Checkout
 from gatewright.engine.dodo import Dodo
 from gatewright.engine.keys import Keys
 from gatewright.engine.project import manifest_with
-from gatewright.engine.reuse import FORGOTTEN, unobservable
+from gatewright.engine.reuse import FORGOTTEN, Finder, unobservable
 from gatewright.manifest import graph
 from gatewright.model.findings import Refusal
 from gatewright.model.fingerprint import Fingerprint
@@ -95,7 +95,7 @@ class _Mixin:
         return [*self.named, *(n for n in graph.leaves(tasks, self.named) if n not in self.named)]
 
     @cached_property
-    def forecast(self) -> tuple[Keys, dict[str, str]]:
+    def forecast(self) -> tuple[Finder, dict[str, str]]:
         names = tuple(self.named or self.checkout.tasks)
         return run.predict(self.root, flags.Flags(names, jobs=flags.cores()), self.dodo)
 
@@ -132,6 +132,9 @@ class Info(_Mixin, cmd_info.Info):  # type: ignore[misc]
         self.named = [task.name]
         running = [] if hide_status else self.would_run(task.name)
         reasons = [f"{n}: " * task.is_group + self.forecast[1][n] for n in running]
+        if reasons and reasons[0].endswith(" more") and not task.is_group:
+            every = self.forecast[0].reasons[task.name]
+            reasons = every[:30] + [f"and {len(every) - 30} more"] * (len(every) > 30)
         why = "" if task.is_group else unobservable(task)
         rows = {
             "status": [] if hide_status else ["run" if running else "up-to-date"],

@@ -20,9 +20,11 @@ from gatewright.workspace.digests import Selection, short
 if TYPE_CHECKING:
     from gatewright.engine.tree import Tree
 
+DEFINITION, ARGUMENTS = "its definition", "its arguments"
 READS, INPUTS, TREE = "what it read", "its inputs", "the work tree"
 PROGRAMS, CHECKOUT = "the programs on PATH", "the checkout's path"
 GIT_HEAD, GIT_INDEX, GIT_REFS = "git's HEAD", "git's index", "git's refs"
+BUILDS = "cargo's build cache"  # only a mark that the task used it
 BASE, NEEDS = "the base", "the result of "
 
 _GIT_QUESTIONS = {
@@ -76,9 +78,9 @@ class Keys:
 
     def declared(self, task: Task) -> dict[str, str]:
         parts = self._machine | self.environment(task)[1]
-        parts["its definition"] = self.checkout.manifest.definitions[task.name]
+        parts[DEFINITION] = self.checkout.manifest.definitions[task.name]
         if args := self.args(task):
-            parts["its arguments"] = short("\0".join(args))
+            parts[ARGUMENTS] = short("\0".join(args))
         if task.kind:
             parts["gatewright's Python"] = self._portable(sys.executable)
         return parts
@@ -93,7 +95,7 @@ class Keys:
         return chosen
 
     def found(self, task: Task, shape: Shape) -> dict[str, str]:
-        parts = self.upstream(task) | self.extras(shape.also)
+        parts = self.upstream(task, shape.files is not None) | self.extras(shape.also)
         for name, selection in self.selections(task, shape).items():
             digest = self.checkout.files.digest if name == READS else self.tree.digest
             parts[name] = digest(selection)
@@ -103,15 +105,19 @@ class Keys:
         path = task.env.get("PATH") or self.outer.get("PATH", "")
         return {PROGRAMS: self.tree.programs(path, bool(task.kind))}
 
-    def upstream(self, task: Task) -> dict[str, str]:
-        tasks, parts = self.checkout.tasks, {}
-        for name in graph.leaves(tasks, task.needs + task.sources) if task.waits_for else ():
-            outcome = self.outcomes[name]
-            parts[NEEDS + name] = outcome.lineage + ("" if outcome.status != "pending" else "?")
-        for name in graph.leaves(tasks, task.after) if task.after else ():
-            if tasks[name].outputs or self.checkout.products.get(name):
-                parts[NEEDS + name] = self.outcomes[name].lineage
+    def upstream(self, task: Task, observed: bool) -> dict[str, str]:
+        parts = {}
+        for name in self._before(task):
+            lineage = self.outcomes[name].lineage.split(" ")[0 if observed else -1]
+            parts[NEEDS + name] = lineage + "?" * (self.outcomes[name].status == "pending")
         return parts
+
+    def _before(self, task: Task) -> list[str]:
+        """The tasks whose results it may use."""
+        tasks = self.checkout.tasks
+        names = graph.leaves(tasks, task.needs + task.sources) if task.waits_for else []
+        ended = graph.leaves(tasks, task.after) if task.after else []
+        return names + [n for n in ended if tasks[n].outputs or self.checkout.products.get(n)]
 
     def extras(self, names: Iterable[str]) -> dict[str, str]:
         plain = {CHECKOUT: self.checkout.root, BASE: self.flags.base or ""}
@@ -137,18 +143,19 @@ class Keys:
         if paths is None:
             self._git.clear()
 
+    def lineage(self, task: Task, result: Result, log: str) -> str:
+        """What a dependant could meet of a task: one digest for observed ones, one for the rest.
 
-def lineage(task: Task, result: Result, log: str) -> str:
-    """All that a dependant could meet of a task.
-
-    A task with `outputs` stands for them, so a re-run that makes the same files stops there. One
-    without may have left anything anywhere, so it stands for its whole fingerprint.
-    """
-    words = [f"{p}\0{o.state}" for p, o in sorted(result.outputs.items()) if p != log]
-    if result.products or result.incidental:
-        words += map("\0".join, sorted((result.products | result.incidental).items()))
-    if len(task.outputs) > len(task.junit) + len(task.coverage):
-        words += sorted(value for name, value in result.found.items() if name.startswith(NEEDS))
-    else:
-        words.append(result.fingerprint.digest)
-    return short("\0".join(words))
+        A task with `outputs` stands for them, so a re-run that makes the same files stops there.
+        One without may have left anything anywhere, so it stands for its whole fingerprint; but an
+        observed dependant is keyed on whatever it reads of that, outside cargo's build cache.
+        """
+        outputs = [f"{p}\0{o.state}" for p, o in sorted(result.outputs.items()) if p != log]
+        products = map("\0".join, sorted((result.products | result.incidental).items()))
+        declares = len(task.outputs) > len(task.junit) + len(task.coverage)
+        whole = [] if declares else [result.fingerprint.digest]
+        unseen = whole if BUILDS in result.found or READS not in result.found else []
+        earlier = [self.outcomes[name].lineage.split(" ") for name in self._before(task)]
+        seen = [*outputs, *unseen, *(digests[0] for digests in earlier)]
+        rest = [*outputs, *whole, *products, *(digests[-1] for digests in earlier)]
+        return " ".join(short("\0".join(words)) for words in (seen, rest))

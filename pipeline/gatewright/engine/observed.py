@@ -5,7 +5,6 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 import gatewright
@@ -31,7 +30,6 @@ class Machine:
         self.checkout, self.places = checkout, checkout.places
         self.ancestors = {a.rstrip("/") for a in self.places.ancestors}
         self.temp = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
-        self.areas = Areas(checkout.root)
         tools = [os.path.dirname(p.rstrip("/")) for p in os.get_exec_path() if os.path.isabs(p)]
         tools += [sys.prefix, sys.base_prefix, os.path.dirname(gatewright.__path__[0])]
         installed = [*_SYSTEM.split(), *map(os.path.realpath, [*tools, *os.get_exec_path()])]
@@ -56,7 +54,7 @@ class Sorter:
     def __init__(self, machine: Machine, task: Task, trace: dict[str, Any]) -> None:
         self.machine, self.task, self.trace = machine, task, trace
         self.checkout, self.files = machine.checkout, machine.checkout.files
-        self.root = self.checkout.root
+        self.root, self.areas = self.checkout.root, Areas(self.checkout.root)
         self.seen: dict[str, dict[str, int]] = trace["seen"]
         self.opened: set[str] = trace["opened"]
         self.edited: dict[str, str | None] = trace["edited"]
@@ -78,9 +76,6 @@ class Sorter:
                     self.own_names.setdefault(folder, set()).add(name)
 
     def effects(self) -> Effects:
-        self.machine.areas = (
-            Areas(self.root) if self.trace["own"] & self.tags else self.machine.areas
-        )
         chosen = {folder: names for folder in self.seen if (names := self.inputs_in(folder))}
         listed = {f: rule for f in self.trace["listings"] if (rule := self.listing(f)) is not None}
         selection, origins = self.above(), {}
@@ -100,12 +95,6 @@ class Sorter:
         notes = tuple(self.undeclared(chosen))
         return Effects(shape, found, products, incidental, self.changed, self.trace["doubt"], notes)
 
-    @cached_property
-    def tags(self) -> set[str]:
-        """If it made one of these, a folder may have become a cache."""
-        marks = ("CACHEDIR.TAG", "pyvenv.cfg", ".rustc_info.json")
-        return {f"{f}/{m}" for f, names in self.own_names.items() for m in marks if m in names}
-
     def relative(self, path: str) -> str | None:
         return path[len(self.root) + 1 :] if path.startswith(self.root + "/") else None
 
@@ -116,7 +105,7 @@ class Sorter:
             if above in self.own and self.made_whole(above):
                 return True
             above = above.rpartition("/")[0]
-        return self.machine.areas[folder] is Area.CACHE
+        return self.areas[folder] is Area.CACHE
 
     def made_whole(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
@@ -132,13 +121,15 @@ class Sorter:
         if self.git_name(folder):
             return self.git_inputs(folder)
         if self.passed_over(folder):
+            if self.areas[os.path.dirname(folder)] is Area.ARTIFACTS:
+                self.also.add(keys.BUILDS)
             return set()
         names = seen.keys() - self.own_names.get(folder, ())
         if folder in self.machine.ancestors:  # the way down to the checkout says nothing
             return {name for name in names if not within(self.root, f"{folder}/{name}")}
         lead = self.relative(f"{folder}/")
         names -= {n for n in byproducts.notes_among(names) if not self.only_read(folder, n)}
-        if self.machine.areas[folder] is Area.ARTIFACTS:
+        if self.areas[folder] is Area.ARTIFACTS:
             names = {n for n in names if seen[n] not in (0, 1) and not byproducts.is_cargo_note(n)}
         if lead is None:
             return names
@@ -180,7 +171,7 @@ class Sorter:
     def listing(self, folder: str) -> str | None:
         """The end of the folder's spec; None if its listing is no input."""
         skipped = folder.rstrip("/") in self.machine.ancestors or folder == self.machine.temp
-        if skipped or self.git_name(folder) or self.machine.areas[folder] is not Area.PLAIN:
+        if skipped or self.git_name(folder) or self.areas[folder] is not Area.PLAIN:
             return None
         lead = self.relative(f"{folder}/")
         if self.passed_over(folder) or (lead and self.unimportant(lead)):
@@ -266,7 +257,7 @@ class Sorter:
             folder, _, name = path.rpartition("/")
             if not (short := self.relative(path)) or self.git_name(folder) or self.is_output(short):
                 continue
-            area, status = self.machine.areas[folder], look(path)
+            area, status = self.areas[folder], look(path)
             if area is Area.CACHE or stat.S_ISDIR(status.st_mode) or self.unimportant(short):
                 continue
             if status is MISSING and self.seen.get(folder, {}).get(name, 0) in (0, 1):

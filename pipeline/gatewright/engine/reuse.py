@@ -9,7 +9,7 @@ from gatewright.cache import results
 from gatewright.cache.results import Result, Shape
 from gatewright.cache.store import LocalStore, Store
 from gatewright.engine import outputs
-from gatewright.engine.keys import TREE, Keys, lineage
+from gatewright.engine.keys import TREE, Keys
 from gatewright.model.fingerprint import Fingerprint
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
@@ -42,6 +42,7 @@ class Finder:
         self.keys, self.checkout, self.local, self.shared = keys, keys.checkout, local, shared
         self.store: Store = shared or local
         self._told: dict[object, list[str]] = {}
+        self.reasons: dict[str, list[str]] = {}
         self._fetched: set[str] = set()
         self._begun: dict[str, tuple[Fingerprint, list[Shape], Iterator[Shape]]] = {}
         # Passes on record for the inputs that a task is about to run with.
@@ -141,7 +142,8 @@ class Finder:
             return reason or obstacle
         from gatewright.engine.explain import explain
 
-        return explain(self.keys, self.local, task, self._told)
+        first, *rest = self.reasons[task.name] = explain(self.keys, self.local, task, self._told)
+        return f"{first}, and {len(rest)} more" if rest else first
 
     def _missing(self, task: Task, result: Result) -> str:
         plan = self.keys.plan
@@ -173,4 +175,4 @@ class Finder:
         checkout.seconds.setdefault(task.name, result.details.get("saved", 1.0))
         if log in result.outputs:
             details["log"] = log
-        return Outcome("reused", "", details, lineage(task, result, log))
+        return Outcome("reused", "", details, self.keys.lineage(task, result, log))

@@ -16,6 +16,7 @@ from gatewright.engine.keys import Keys
 from gatewright.engine.local import Local, forecast
 from gatewright.engine.project import manifest_with
 from gatewright.engine.publish import publish
+from gatewright.engine.reuse import Finder
 from gatewright.engine.scheduler import Executor, Scheduler
 from gatewright.model.findings import Refusal
 from gatewright.model.outcome import ACCEPTED, Outcome
@@ -47,7 +48,7 @@ def refuse(root: str, refusal: Refusal, flags: Flags) -> int:
     return INVALID
 
 
-def predict(root: str, flags: Flags, dodo: Dodo) -> tuple[Keys, dict[str, str]]:
+def predict(root: str, flags: Flags, dodo: Dodo) -> tuple[Finder, dict[str, str]]:
     """Why each selected task would run."""
     flags = _with_base(root, flags._replace(dry_run=True))
     checkout = Checkout(root, manifest_with(root, dodo, remember=False))
@@ -55,7 +56,7 @@ def predict(root: str, flags: Flags, dodo: Dodo) -> tuple[Keys, dict[str, str]]:
     keys = Keys(checkout, flags, _plan(checkout, flags, dodo)[0], outcomes)
     executor = Local(keys, outcomes, 0, dodo)
     try:
-        return keys, dict(forecast(executor))
+        return executor.finder, dict(forecast(executor))
     finally:
         executor.close()
 
@@ -72,7 +73,8 @@ def _plan(checkout: Checkout, flags: Flags, dodo: Dodo) -> tuple[plan.Plan, reco
 
 
 def _dry_run(root: str, flags: Flags, dodo: Dodo) -> int:
-    keys, reasons = predict(root, flags, dodo)
+    finder, reasons = predict(root, flags, dodo)
+    keys = finder.keys
     names = [name for name in keys.plan.order if not keys.checkout.tasks[name].is_group]
     width = min(40, max(map(len, names), default=0))
     verbs = {name: "would run  " if name in reasons else "would reuse" for name in names}

@@ -64,10 +64,22 @@ def enter(parent: Area, folder: str) -> Area:
     # A virtualenv carries the tag too, and may lie inside a cache, but it is an input.
     if (tagged or parent is not Area.PLAIN) and os.access(f"{folder}/pyvenv.cfg", os.F_OK):
         return Area.PLAIN
-    if tagged:
-        built = name == "target" or os.access(f"{folder}/.rustc_info.json", os.F_OK)
-        return Area.ARTIFACTS if built else Area.CACHE
+    # cargo tags its folder only if it is the one to make it.
+    beside_crate = name == "target" and (tagged or os.access(f"{folder}/../Cargo.toml", os.F_OK))
+    if beside_crate or os.access(f"{folder}/.rustc_info.json", os.F_OK):
+        return Area.ARTIFACTS
+    if tagged or (name == "node_modules" and _only_caches(folder)):
+        return Area.CACHE
     return Area.CACHE if parent is Area.ARTIFACTS and name in _CARGO_CACHES else parent
+
+
+def _only_caches(folder: str) -> bool:
+    """prettier and vite make a node_modules in each package, just to hold their caches."""
+    try:
+        with os.scandir(folder) as entries:
+            return all(f"node_modules/{entry.name}" in _CACHES for entry in entries)
+    except OSError:
+        return False
 
 
 class Areas(dict[str, Area]):

@@ -12,6 +12,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from operator import attrgetter
 
 from gatewright.workspace import byproducts, globs
@@ -78,6 +79,9 @@ class Files:
         # Other tasks' by-products: the names that may be, in a folder, and those that are.
         self.may_hide: Mapping[str, set[str]] = {}
         self.hidden: Callable[[str], set[str]] = lambda folder: set()
+        # When a task last ran here, when this run began, and the files that `freshen` is for.
+        self.last_ran, self.opened = 0, time.time_ns()
+        self.backdated: set[str] = set()
         # In a dry run, the states that restored outputs would have.
         self.pretended: dict[str, dict[str, str]] = {}
         # For a few files, the part of the contents that counts.
@@ -178,12 +182,30 @@ class Files:
                 result.append(
                     self.state(f"{where}/{name}", status, self.filters.get((folder, name)))
                 )
-                if status.st_ctime_ns < settled:
-                    known[name] = hash(_fields(status)), result[-1]
+                if seen and seen[1][1:] != result[-1][1:] and self._is_backdated(folder, status):
+                    self.backdated.add(f"{folder}/{name}"[2:])
+                entry = hash(_fields(status)) if status.st_ctime_ns < settled else 0, result[-1]
+                if entry != seen:
+                    known[name] = entry
                     self.learned.add(folder)
         if pretended := self.pretended.get(folder):
             return list(map(pretended.get, names, result))
         return result
+
+    def _is_backdated(self, folder: str, status: os.stat_result) -> bool:
+        installed = "/node_modules" in folder or "/site-packages" in folder
+        between = status.st_mtime_ns < self.last_ran < status.st_ctime_ns < self.opened
+        return between and folder[:2] in (".", "./") and not installed
+
+    def freshen(self) -> set[str]:
+        """Give the present time to files whose contents changed under an old mtime, as after
+        `cp -p` or `mv`. cargo and others would go on using what they built from the old contents,
+        and their pass would be stored for the new ones. Returns those files."""
+        paths, self.backdated = self.backdated, set()
+        for path in paths:
+            with suppress(OSError):
+                os.utime(f"{self.places.root}/{path}")
+        return paths
 
     def state_of(self, path: str, status: os.stat_result | None = None) -> str:
         folder, _, name = f"./{path}".rpartition("/")

@@ -30,7 +30,7 @@ class Trail(NamedTuple):
 
 def not_sources(name: str, inside: Collection[str]) -> bool:
     """Installed packages and tools' caches, which `**/*.py` never means."""
-    marked = "CACHEDIR.TAG" in inside or "pyvenv.cfg" in inside
+    marked = "CACHEDIR.TAG" in inside or "pyvenv.cfg" in inside or ".rustc_info.json" in inside
     return marked or name in (".git", STATE, "node_modules", "__pycache__")
 
 

@@ -27,12 +27,13 @@ def take_digests(files: Files, selections: Iterable[Selection], processes: int) 
         os.close(sink)
     _take(files, shares[0])
     for pid, results in helpers:
-        current, groups, known = channel.receive(results) or ({}, {}, {})
+        current, groups, known, backdated = channel.receive(results) or ({}, {}, {}, set())
         os.close(results)
         os.waitpid(pid, 0)
         files.current |= current
         files.groups |= groups
         files.known |= known
+        files.backdated |= backdated
         files.learned |= known.keys()
         for folder in known:
             files.unpacked.pop(folder, None)
@@ -50,4 +51,5 @@ def _report(files: Files, share: dict[str, set[str]], sink: int) -> None:
     keys = (f"{folder}\0{spec}" for folder in files.learned for spec in share[folder])
     groups = {key: files.groups[key] for key in keys if key in files.groups}
     known = {folder: files.known[folder] for folder in files.learned}
-    channel.send(sink, ({folder: files.current[folder] for folder in share}, groups, known))
+    current = {folder: files.current[folder] for folder in share}
+    channel.send(sink, (current, groups, known, files.backdated))
