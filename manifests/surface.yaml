@@ -10,7 +10,7 @@ items:
   command.digest: {class: release-tested, tests: [tests/measure/test_cohort.py::test_the_lock_file_names_its_key]}
   command.graph: {class: release-tested, tests: [tests/core/test_cli.py::test_graph]}
   command.import: {class: release-tested, tests: [tests/measure/test_import.py::test_runs_become_samples_that_can_be_compared]}
-  command.init: {class: release-tested, tests: [tests/core/test_cli.py::test_init_overwrites_nothing_and_can_be_repeated]}
+  command.init: {class: release-tested, tests: [tests/core/test_init.py::test_init_overwrites_nothing_and_can_be_repeated]}
   command.inventory: {class: release-tested, tests: [tests/core/test_cli.py::test_inventory_and_accept]}
   command.report: {class: release-tested, tests: [tests/reports/test_pull_request.py::test_rewriting_the_readme_makes_no_task_stale]}
   command.schema: {class: release-tested, tests: [tests/core/test_cli.py::test_schema_and_usage_errors]}

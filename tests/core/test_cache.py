@@ -159,6 +159,8 @@ def test_declared_inputs_narrow_an_unobserved_task_and_follow_links(project):
     assert project.doit("ci").ran == []
     project.write("src/a.md", "edit")
     assert project.doit("ci").ran == ["most"]
+    (project.root / "src/empty").mkdir()
+    assert project.doit("ci").task("some")["reason"] == "src/empty was added"
     project.write("data/real", "two")
     assert project.doit("ci").task("some")["reason"] == "data/real changed"
 

@@ -42,6 +42,7 @@ class Local:
 
         self.before_first_start()
         gc.freeze()  # the run may now be long, so collect garbage again, but only what is new
+        gc.set_threshold(50_000)
         gc.enable()
         return Execution(self.finder, self.outcomes, self.began)
 

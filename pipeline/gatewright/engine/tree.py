@@ -153,10 +153,13 @@ class Tree:
         selection, places, times = self._expansions.get(patterns, ({}, [], []))
         if places and times == [look(place).st_ctime_ns for place in places]:
             return selection
-        settled, trail = time.time_ns() - SETTLED_NS, globs.Trail(set(), [])
+        settled, trail = time.time_ns() - SETTLED_NS, globs.Trail(set(), [], [])
         paths = globs.expand(self.root, patterns, trail=trail)
         if notes := byproducts.notes_among([path.rpartition("/")[2] for path in paths]):
             paths = [path for path in paths if path.rpartition("/")[2] not in notes]
+        # An empty folder counts where anything in it would.
+        empty = [place[len(self.root) + 1 :] for place in trail.empty]
+        paths += self._unclaimed(list(filter(globs.matcher(patterns), empty)))
         selection = self._with_targets(paths, trail.links.intersection(paths), True)
         times = [look(place).st_ctime_ns for place in trail.places]
         if not trail.links and max(times, default=0) < settled:
@@ -180,15 +183,18 @@ class Tree:
     def _unmade(self) -> tuple[set[str], list[str]]:
         """The files that no task made; and the outputs that git tracks, which count as sources."""
         checkout, scan = self.checkout, self.scan()
-        bare = [path[:-1] for path in set(scan.bare) - checkout.ignored(scan.bare)]
-        bare = [path for path in bare if f"./{path}" not in checkout.files.may_hide]
-        paths = sorted(scan.sources + bare)
+        paths = sorted(scan.sources + self._unclaimed(scan.bare))
         made = {p for task in checkout.tasks.values() for p in globs.among(paths, task.outputs)}
         tracked = sorted(made & checkout.tracked) if made else []
         # A product counts again as soon as it is not as its task left it.
         left = [item for products in checkout.products.values() for item in products.items()]
         intact = {path for path, state in left if checkout.files.state_of(path) == state}
         return set(paths) - (made - set(tracked)) - checkout.ignored(intact), tracked
+
+    def _unclaimed(self, folders: list[str]) -> list[str]:
+        """Those of some empty folders that are not there for tasks' products, without the slash."""
+        paths = (path[:-1] for path in set(folders) - self.checkout.ignored(folders))
+        return [path for path in paths if f"./{path}" not in self.checkout.files.may_hide]
 
     def _with_targets(self, paths: Iterable[str], links: set[str], inside: bool) -> Selection:
         """The paths, and what their links lead to: outside the repository, or `inside` it too."""
@@ -200,7 +206,7 @@ class Tree:
             if known or within(self.root, target):
                 continue
             visited.add(target)
-            met = globs.Trail(set(), [])
+            met = globs.Trail(set(), [], [])
             below = globs.expand(target, ["**"], trail=met)
             extra.update([f"{target}/{path}" for path in below] or [target])
             stack += [f"{target}/{link}" for link in met.links]

@@ -26,6 +26,7 @@ class Trail(NamedTuple):
 
     links: set[str]
     places: list[str]  # while none of these changes, neither does the expansion
+    empty: list[str]  # those of the places that are empty folders
 
 
 def not_sources(name: str, inside: Collection[str]) -> bool:
@@ -107,7 +108,7 @@ def expand(
     trail: Trail | None = None,
 ) -> list[str]:
     """The matching files and links, sorted; or with `folders`, the matching folders."""
-    trail = trail or Trail(set(), [])
+    trail = trail or Trail(set(), [], [])
     wanted, unwanted = _by_sign(patterns)
     found: set[str] = set()
     for pattern in wanted:
@@ -126,7 +127,7 @@ def expand(
                 continue
         depth = rest.count("/") if rest and "**" not in rest else -1
         match, lead = _compile(rest), f"{prefix}/" if prefix else ""
-        met = Trail(set(), trail.places)
+        met = trail._replace(links=set())
         found.update(lead + path for path in _walk(top, depth, skip, folders, met) if match(path))
         trail.links.update(lead + path for path in met.links)
     if unwanted:
@@ -144,6 +145,8 @@ def _walk(top: str, depth: int, skip: Skip, folders: bool, trail: Trail) -> Iter
             entries = list(os.scandir(f"{top}/{lead}"))
         except (OSError, ValueError):
             continue
+        if not entries:
+            trail.empty.append(trail.places[-1])
         is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
         if name and skip(name, is_folder):
             continue
