@@ -31,7 +31,7 @@ tasks:
       - kinds.host
       - kinds.*  # one layer, so that no kind imports another
       - kinds.trial
-      - [kinds.ledger, kinds.edges, kinds.evidence]
+      - [kinds.arguments, kinds.ledger, kinds.edges, kinds.evidence]
       - [kinds.context, kinds.__init__, cache]
       - [manifest, readers]
       - workspace

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from gatewright.kinds import arguments
 from gatewright.kinds.trial import causes, known, options, workers
 from gatewright.kinds.trial.causes import Failure
 from gatewright.kinds.trial.shrink import shrink
@@ -64,17 +65,17 @@ def test_endings(status, words):
 
 @pytest.mark.parametrize("case", ["plain", "it's $(x) `y` *", "--seed", "-1 2"])
 def test_a_replay_command_gives_back_its_case_and_seed(context, case):
-    first = options.parse(context(), "--seed")
+    first = options.parse(context(), options.SEED)
     words = shlex.split(options.replay(context(), case, first.seed))
-    again = options.parse(context(*words[3:]), "--seed")
+    again = options.parse(context(*words[3:]), options.SEED)
     assert (words[:3], again.cases) == (["doit", "t", "--"], [case])
     assert again.random(case).random() == first.random(case).random() != first.random("").random()
 
 
 @pytest.mark.parametrize("args", [["--seed", "1"], ["--case"], ["--reason", " "], ["stray"]])
 def test_a_wrong_command_line_is_refused_with_the_usage(context, args):
-    with pytest.raises(Refusal, match=r"this takes \[--case ID\] \[--reason TEXT\]"):
-        options.parse(context(*args), "--reason")
+    with pytest.raises(Refusal, match=r"takes these flags:\n +--case ID .*\n +--reason TEXT "):
+        options.parse(context(*args), arguments.REASON)
 
 
 def test_a_case_that_does_not_exist_is_refused(context):

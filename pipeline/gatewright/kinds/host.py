@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gatewright import kinds
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Source
 from gatewright.model.checks import Check, Verdict
 from gatewright.model.findings import Finding, Location, Refusal
@@ -33,9 +34,7 @@ def guarded(function: Callable[..., Iterable[Check]], context: Context) -> Itera
     except Refusal as refusal:
         yield from refusal.findings
         return
-    if context.given_args and "args" not in vars(context):
-        message = f"this takes no arguments, and was given {' '.join(context.given_args)}"
-        yield Finding(f"{context.task.kind}/usage", message)
+    yield from arguments.unread(context)
 
 
 def judge(context: Context) -> Verdict:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gatewright.kinds import ledger
+from gatewright.kinds import arguments, ledger
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.trial import causes, options, workers
 from gatewright.model.checks import Check, Fact, Note, Passed
@@ -27,7 +27,7 @@ _VARYING = re.compile(r"0x[0-9a-f]+|\b[0-9a-f]{8,}\b|\d+(\.\d+)?")
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
-    chosen = options.parse(context, "--seed")
+    chosen = options.parse(context, options.SEED)
     document, kept = _ledger(context)
     seeds = _seeds(context, chosen, kept)
     if not chosen.cases:
@@ -58,12 +58,13 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     return iter(_ledger(context)[1])
 
 
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
     """Keep the last run's failing seeds, or those of `--case` or of the run that `--seed` names."""
-    chosen = options.parse(context, "--seed", "--reason", seed=-1)
+    chosen = options.parse(context, options.SEED, arguments.REASON, seed=-1)
     if "ledger" not in settings:
         message = "this task has no ledger to keep seeds in"
         raise Refusal(Finding("stress/no-ledger", message, context.where(), "set `ledger`"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gatewright.kinds import arguments
 from gatewright.kinds.catalog import companions, listing
 from gatewright.kinds.context import Context, Settings
 from gatewright.model.checks import Check
@@ -10,6 +11,7 @@ from gatewright.workspace import git
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
+    arguments.parse(context)
     if not settings.keys() & {"listed_in", "companion"}:
         message = "this gate needs `listed_in` or `companion`"
         yield Finding("catalog/settings", message, context.where())
@@ -24,6 +26,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     files = [context.show(path) for path in context.files(settings["files"])]
     # What a build leaves behind is not the repository's to account for.
     yield from sorted(set(files) - git.ignored(context.root, files))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from gatewright.kinds import arguments
 from gatewright.kinds.conformance import matrix
 from gatewright.kinds.conformance.matrix import accept
 from gatewright.kinds.conformance.results import FAIL, PASS, SKIP, Result, Run, gather
@@ -21,6 +22,7 @@ _DID = {PASS: "passes", FAIL: "fails", SKIP: "is skipped"}
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
+    arguments.parse(context)
     run = gather(settings, context)
     yield from _table(run)
     for key, where in run.scenarios.items():
@@ -45,6 +47,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     run = gather(settings, context)
     yield from map(_name, sorted(run.results.keys() | run.scenarios.keys()))
 

@@ -1,11 +1,10 @@
 """The checked-in matrix: what it expects of a scenario, and bringing it up to date."""
 
-import argparse
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn
+from typing import Any
 
-from gatewright.kinds import ledger
+from gatewright.kinds import arguments, ledger
 from gatewright.kinds.conformance.results import PASS, Run, gather
 from gatewright.kinds.context import Context, Settings
 from gatewright.model.checks import Check, Note
@@ -14,6 +13,8 @@ from gatewright.model.units import plural
 
 CONTRACT = "ledgers/conformance"
 OTHERS = "others"
+
+_REGRESSIONS = arguments.Flag("--regressions", "also record what no longer passes or runs")
 
 
 def expected(entry: Any, runtime: str) -> str:
@@ -32,19 +33,8 @@ def status_of(entries: Iterable[Any]) -> str:
     )
 
 
-class _Options(argparse.ArgumentParser):
-    def __init__(self) -> None:
-        super().__init__(add_help=False, allow_abbrev=False)
-        self.add_argument("--regressions", action="store_true")
-        self.add_argument("--reason", default="", type=str.strip)
-
-    def error(self, message: str) -> NoReturn:
-        hint = "the options are --regressions and --reason TEXT"
-        raise Refusal(Finding("conformance/usage", message, hint=hint))
-
-
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
-    options = _Options().parse_args(context.args)
+    given = arguments.parse(context, _REGRESSIONS, arguments.REASON)
     if "ledger" not in settings:
         raise Refusal(Finding("conformance/usage", "this gate has no `ledger`", context.where()))
     run, path = gather(settings, context), context.path(settings["ledger"])
@@ -57,7 +47,7 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
         written = _spellings(features)
         for feature in [*written, *sorted(found.keys() - written.keys())]:
             entry = features.setdefault(written.get(feature, feature), {})
-            kept = _update(entry, found.get(feature, {}), run, options.regressions, changes)
+            kept = _update(entry, found.get(feature, {}), run, "regressions" in given, changes)
             if kept:
                 message = f"{feature}: kept {plural(len(kept), 'regression')} out of the matrix"
                 hint = "mend them, or record them with --regressions"
@@ -66,8 +56,8 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
                 del features[written[feature]]
             elif entry["status"] == "supported":
                 entry.pop("reason", None)
-            elif "reason" not in entry and options.reason:
-                entry["reason"] = options.reason
+            elif "reason" not in entry and "reason" in given:
+                entry["reason"] = given["reason"]
             elif "reason" not in entry:
                 hint = "write its `reason`, or give one with --reason TEXT"
                 yield Finding("conformance/no-reason", f"{feature} needs a reason", where, hint)

@@ -77,7 +77,7 @@ def _id(case: Case) -> str:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
-    run = _Run(settings, context, options.parse(context, "--cases"))
+    run = _Run(settings, context, options.parse(context, options.ELSEWHERE))
     ids = [case.id for case in run.cases]
     if run.corpus.problems:
         raise Refusal(*run.corpus.problems)
@@ -85,7 +85,7 @@ def inventory(settings: Settings, context: Context) -> Iterator[str]:
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
-    run = _Run(settings, context, options.parse(context, "--no-shrink", "--cases"))
+    run = _Run(settings, context, options.parse(context, options.NO_SHRINK, options.ELSEWHERE))
     tally, accepting = run.tally, f"`gatewright accept {shlex.quote(context.task.name)}`"
     with bench.assemble(settings, context) as running:
         for case, answers in run.results(running):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.coverage import floors, patch, provenance
 from gatewright.kinds.coverage.floors import Totals
@@ -16,6 +17,7 @@ from gatewright.workspace import git
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
+    arguments.parse(context)
     # A large report is millions of objects with no cycle among them to collect.
     gc.disable()
     try:
@@ -46,6 +48,7 @@ def _recorded(settings: Settings, context: Context) -> list[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     surface = gather(settings, context)
     if surface.faults:
         raise Refusal(*surface.faults)

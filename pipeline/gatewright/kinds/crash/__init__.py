@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
-    chosen, listed = options.parse(context, "--seed"), known.read(context)
+    chosen, listed = options.parse(context, options.SEED), known.read(context)
     trial = _run(context, chosen, listed)
     judged = known.judge(context, listed, trial.failures, trial.covers)
     for members in causes.group(judged.new):
@@ -60,7 +60,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
-    chosen = options.parse(context, "--seed", *options.ACCEPTING)
+    chosen = options.parse(context, options.SEED, *options.ACCEPTING)
     trial = _run(context, chosen, known.read(context))
     yield from known.accept(context, chosen, trial.failures, trial.covers)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import filter as matching
 from pathlib import Path
 
-from gatewright.kinds import edges
+from gatewright.kinds import arguments, edges
 from gatewright.kinds.context import Context, Settings, listed
 from gatewright.kinds.features.resolve import Mode
 from gatewright.model.checks import Check, Passed
@@ -17,6 +17,7 @@ Keys = tuple[str | int, ...]
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
+    arguments.parse(context)
     folder = context.path(settings["cargo"])
     for index, name in enumerate(listed(settings.get("unset"))):
         yield from _unset(context, folder, name, ("unset", index))
@@ -35,6 +36,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     for name, own in (settings["modes"] or {"": {}}).items():
         built = Mode(context, context.path(settings["cargo"]), name, own).built
         on = {f"{package.name}/{feature}" for package in built for feature in package.features}

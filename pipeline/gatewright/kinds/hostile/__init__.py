@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.hostile import changes, symptoms
 from gatewright.kinds.trial import causes, known, options, shrink, workers
@@ -27,7 +28,7 @@ class Input(NamedTuple):
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
-    chosen, listed = _options(context, "--no-shrink"), known.read(context)
+    chosen, listed = _options(context, options.NO_SHRINK), known.read(context)
     with workers.hire(context) as crew:
         inputs, failures, refused = _run(context, crew, chosen, listed)
         judged = known.judge(context, listed, failures, chosen.selects)
@@ -51,7 +52,8 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
-    return iter(_inputs(context, _files(context), _options(context), known.read(context).entries))
+    chosen = _options(context)
+    return iter(_inputs(context, _files(context), chosen, known.read(context).entries))
 
 
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
@@ -61,9 +63,9 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
     yield from known.accept(context, chosen, failures, chosen.selects)
 
 
-def _options(context: Context, *flags: str) -> options.Options:
+def _options(context: Context, *flags: arguments.Flag) -> options.Options:
     """The same inputs every time unless `--seed` asks for others, so that a pass can be reused."""
-    return options.parse(context, "--seed", *flags, seed=0)
+    return options.parse(context, options.SEED, *flags, seed=0)
 
 
 def _files(context: Context) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.layers import graphs, placement
 from gatewright.kinds.layers.graphs import Project
@@ -12,6 +13,7 @@ from gatewright.model.findings import Finding, did_you_mean
 
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
+    arguments.parse(context)
     project, table = graphs.read(settings, context), list(placement.rows(settings))
     places = placement.place(project, table)
     yield from _rows(context, table, places)
@@ -21,6 +23,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     project = graphs.read(settings, context)
     places = placement.place(project, list(placement.rows(settings)))
     yield from sorted({place.member for place in places.values()})

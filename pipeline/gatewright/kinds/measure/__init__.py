@@ -9,6 +9,7 @@ All of them meet in `log`.
 
 from collections.abc import Iterator
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.model.checks import Check
 from gatewright.model.findings import Finding
@@ -27,5 +28,6 @@ def inventory(settings: Settings, context: Context) -> Iterator[str]:
     """Each variant at each commit."""
     from gatewright.kinds.measure import cohort
 
+    arguments.parse(context)
     for tree in cohort.of_task(settings, context):
         yield from (f"{tree.sha} {variant}" for variant in settings["variants"])

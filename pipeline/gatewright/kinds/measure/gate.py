@@ -1,11 +1,10 @@
 """Runs a campaign, and judges the samples that belong to it."""
 
-import argparse
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NoReturn
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings, listed
 from gatewright.kinds.measure import budget, campaign, cohort, log, tables
 from gatewright.kinds.measure.comparison import compare
@@ -25,14 +24,25 @@ _HINTS = {
 }
 
 
+def _sample_count(text: str) -> int:
+    if not 1 <= (count := arguments.whole(text)) <= 10_000:
+        raise ValueError("a number from 1 to 10000")
+    return count
+
+
+_SAMPLES = arguments.Flag("--samples N", "take this many, in place of `samples`", _sample_count)
+_FRESH = arguments.Flag("--fresh", "start a new campaign, and resume no interrupted one")
+
+
 def check(settings: Settings, context: Context) -> Iterator[Check]:
-    options = _options(settings, context)
+    given = arguments.parse(context, _SAMPLES, _FRESH)
     if faults := list(_faults(settings, context)):
         raise Refusal(*faults)
     shown = log.path_of(context.task.name)
     path = context.root / shown
     earlier = list(log.read(path, shown).values())
-    plan = campaign.plan(settings, context, [] if options.fresh else earlier, options.samples)
+    samples = given.get("samples", int(settings["samples"]))
+    plan = campaign.plan(settings, context, [] if "fresh" in given else earlier, samples)
     labels = list(cohort.mislabelled(list(plan.trees.values()), list(plan.ancestry.values())))
     yield from labels
     if any(finding.code == "measure/not-an-ancestor" for finding in labels):
@@ -55,21 +65,6 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     own = {n: sample for n, sample in lines if sample.get("campaign", {}).get("id") == plan.id}
     yield from _failures(own, tails, shown)
     yield from _results(own, plan, settings, context)
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise Refusal(Finding("measure/usage", message, hint="this takes [--samples N] [--fresh]"))
-
-
-def _options(settings: Settings, context: Context) -> argparse.Namespace:
-    parser = _Parser(add_help=False)
-    parser.add_argument("--samples", type=int, default=int(settings["samples"]))
-    parser.add_argument("--fresh", action="store_true")
-    options = parser.parse_args(context.args)
-    if not 1 <= options.samples <= 10_000:
-        parser.error("--samples must be from 1 to 10000")
-    return options
 
 
 def _faults(settings: Settings, context: Context) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.mutation import mutants, trial
 from gatewright.kinds.mutation.mutants import Mutant
@@ -37,6 +38,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     return (mutant.id for mutant in mutants.discover(context))
 
 

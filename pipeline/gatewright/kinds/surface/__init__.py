@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.surface.study import studying
 from gatewright.model.checks import Check
@@ -10,11 +11,13 @@ from gatewright.model.checks import Check
 def check(settings: Settings, context: Context) -> Iterator[Check]:
     from gatewright.kinds.surface import judge
 
+    arguments.parse(context)
     with studying(settings, context) as study:
         yield from judge.judge(study)
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    arguments.parse(context)
     with studying(settings, context) as study:
         yield from study.items
 

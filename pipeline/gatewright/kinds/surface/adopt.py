@@ -3,34 +3,27 @@
 from collections.abc import Iterator
 from typing import Any
 
+from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.ledger import editing, one_line
 from gatewright.kinds.surface import graphforge, judge, search
 from gatewright.kinds.surface.evidence import Evidence
 from gatewright.kinds.surface.study import CONTRACT, UNCLASSIFIED, Entry, Study, studying
 from gatewright.model.checks import Check, Note
-from gatewright.model.findings import Finding, Refusal
 from gatewright.model.units import plural
+
+_PRUNE = arguments.Flag("--prune", "remove the entries of items that are no longer public")
+_FROM = arguments.Flag("--from FILE", "take the classes from a GraphForge surface manifest")
 
 
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
-    args = [
-        part
-        for arg in context.args
-        for part in (arg.split("=", 1) if arg.startswith("--from=") else [arg])
-    ]
-    prune = "--prune" in args
-    args = [arg for arg in args if arg != "--prune"]
-    if args and (args[0] != "--from" or len(args) != 2):
-        hint = "it takes --prune, and --from FILE"
-        raise Refusal(
-            Finding("surface/usage", f"accept does not understand '{' '.join(args)}'", hint=hint)
-        )
+    given = arguments.parse(context, _PRUNE, _FROM)
+    prune = "prune" in given
     with studying(settings, context) as study:
         evidence = Evidence(study)
         registries: dict[str, Any] = {}
-        if args:
-            manifest = graphforge.read(study, context.root / args[1])
+        if "from" in given:
+            manifest = graphforge.read(study, context.root / given["from"])
             registries = graphforge.registries(study, manifest)
             study.ledger = study.ledger | {
                 "registries": registries | study.ledger.get("registries", {})
@@ -38,7 +31,7 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
         open_items = [
             item for name, item in study.items.items() if study.class_of(name) == UNCLASSIFIED
         ]
-        if args:
+        if "from" in given:
             new, notes = graphforge.entries(evidence, manifest, open_items)
             yield from notes
         else:

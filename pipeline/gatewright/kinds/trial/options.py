@@ -1,27 +1,25 @@
 """A trial's command line, and the command that replays one case."""
 
-import argparse
 import random
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
-from typing import Any, NoReturn, TypeVar
+from typing import TypeVar
 
+from gatewright.kinds import arguments
+from gatewright.kinds.arguments import Flag
 from gatewright.kinds.context import Context
 from gatewright.model.findings import Finding, Refusal, did_you_mean
 
 T = TypeVar("T")
 
-_FLAGS: dict[str, dict[str, Any]] = {
-    "--case": {"metavar": "ID", "action": "append", "dest": "cases"},
-    "--seed": {"metavar": "N", "type": int},
-    "--no-shrink": {"action": "store_false", "dest": "shrink"},
-    "--reason": {"metavar": "TEXT"},
-    "--like": {"metavar": "ID"},
-    "--cases": {"metavar": ("LAYOUT", "PATH"), "nargs": 2, "dest": "elsewhere"},
-}
-ACCEPTING = ("--reason", "--like")
+_CASE = Flag("--case ID", "only this case; may be repeated", repeats=True)
+SEED = Flag("--seed N", "draw the same random numbers as the run with this seed", arguments.whole)
+NO_SHRINK = Flag("--no-shrink", "report failures without looking for a smaller input")
+ELSEWHERE = Flag("--cases LAYOUT PATH", "use these cases in place of the task's own")
+_LIKE = Flag("--like ID", "list only the failures that share this case's cause")
+ACCEPTING = (arguments.REASON, _LIKE)
 
 
 @dataclass(frozen=True)
@@ -41,22 +39,17 @@ class Options:
         return random.Random(f"{self.seed}:{case}")
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        usage = " ".join(self.format_usage().split()[2:])
-        raise Refusal(Finding(f"{self.prog}/usage", message, hint=f"this takes {usage}"))
-
-
-def parse(context: Context, *flags: str, seed: int | None = None) -> Options:
-    """`--case`, and those of the other flags that the kind names. `seed` replaces a new one."""
-    parser = _Parser(context.task.kind, add_help=False, allow_abbrev=False)
-    for flag in ("--case", *flags):
-        parser.add_argument(flag, default=argparse.SUPPRESS, **_FLAGS[flag])
-    given = vars(parser.parse_args(context.args))
-    if not given.get("reason", "absent").strip():
-        parser.error("--reason needs a written reason")
-    given.setdefault("seed", random.SystemRandom().getrandbits(32) if seed is None else seed)
-    return Options(**given)
+def parse(context: Context, *flags: Flag, seed: int | None = None) -> Options:
+    """`--case`, and the other flags that the kind names. `seed` replaces a new one."""
+    given = arguments.parse(context, _CASE, *flags)
+    return Options(
+        given.get("seed", random.SystemRandom().getrandbits(32) if seed is None else seed),
+        given.get("case", ()),
+        "no_shrink" not in given,
+        given.get("reason", ""),
+        given.get("like", ""),
+        given.get("cases", ()),
+    )
 
 
 def select(
