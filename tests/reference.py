@@ -84,6 +84,7 @@ def key_rows(schema, path, listed):
         for name, value in holder["properties"].items():
             key = f"{place}.{name}".lstrip(".")
             default = code(value["default"]) if value.get("default") not in (None, [], {}) else ""
+            default = code(value["x-default"]) if "x-default" in value else default
             default = "required" if name in holder.get("required", ()) else default
             same = {listed.get(json.dumps(m["properties"])) for m, _ in members(value, key)}
             meaning = [value.get("description", "")]

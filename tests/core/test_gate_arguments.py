@@ -3,6 +3,7 @@
 import pytest
 
 from gatewright import kinds
+from gatewright.kinds import ledger
 from gatewright.model.findings import Refusal
 from harness import codes
 
@@ -50,3 +51,26 @@ def test_a_wrong_value_is_named(project):
     project.manifest({"t": {"uses": "stress", **LEAST["stress"]}})
     [finding] = project.gate("t", "--seed", "many").findings
     assert finding.message == "--seed takes a whole number, not 'many'"
+
+
+@pytest.mark.parametrize("kind", ["corpus", "crash", "hostile", "mutation", "stress", "surface"])
+def test_a_ledger_is_named_after_its_task_and_lies_at_the_root(project, kind):
+    project.write("sub/a/b.txt")
+    project.manifest({"t:x": {"uses": kind, "dir": "sub", "each": "a/*", **LEAST[kind]}})
+    path = ledger.path(project.context("t:x:a/b.txt"))
+    assert path == project.root / "manifests/t-x-a-b.txt.yaml"
+
+
+def test_accept_writes_the_default_ledger_and_the_gate_reads_it(project):
+    project.manifest({"a:b": {"uses": "stress", "command": 'test "${SEED:?}" != 7', "rounds": 1}})
+    assert codes(project.gate("a:b")) == codes(project.accept("a:b", "--case", "7")) == []
+    assert "7:" in project.read("manifests/a-b.yaml")
+    assert codes(project.gate("a:b")) == ["stress/failed"]
+
+
+@pytest.mark.parametrize("names", [["a:b", "a-b"], ["pipeline"]])
+def test_a_default_ledger_is_never_another_tasks_or_the_manifest(project, names):
+    project.manifest({name: {"uses": "stress", **LEAST["stress"]} for name in names})
+    with pytest.raises(Refusal) as refused:
+        project.context(names[0])
+    assert codes(refused.value) == ["manifest/shared-ledger"]

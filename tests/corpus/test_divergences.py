@@ -37,7 +37,7 @@ def test_divergences_are_grouped_shrunk_and_replayable(corpus):
         f"    in {(file := trees.detail.split('  in ')[1].splitlines()[0])}\n"
         "  also: cases/1.txt\n"
         "  replay: doit t -- --case cases/0.txt\n"
-        "  hint: mend it, or give the task a `ledger` and list it there with a reason"
+        "  hint: mend it, or run `gatewright accept t --like cases/0.txt --reason 'WHY'`"
     )
     assert project.read(file) == "CONTAINS"
     replayed = project.gate("t", *shlex.split(trees.detail.splitlines()[-1])[4:])

@@ -118,10 +118,9 @@ def test_a_faulty_ledger_is_refused(context, project, old, new, code):
     assert codes(project.gate("t")) == codes(project.accept("t")) == [code]
 
 
-def test_accept_needs_a_ledger_and_a_real_failure(context, corpus):
+def test_accept_needs_a_real_failure(context):
     with pytest.raises(Refusal, match="'zz' is not a failure"):
         accept(context("--like", "zz", "--reason", "why"), [])
-    assert codes(corpus().accept("t")) == ["corpus/no-ledger"]
 
 
 def test_shrinking_leaves_only_what_is_needed():

@@ -140,7 +140,7 @@ def test_accepting_starts_a_matrix_and_invents_no_reason(project):
     assert short(project.accept("tck", "--reason", "soon")) == short(project.gate("tck")) == []
     assert [about.get("reason") for about in features(project).values()] == [None, "soon", None]
     gate(project, ledger=None)
-    assert short(project.accept("tck")) == ["usage"]
+    assert short(project.accept("tck")) == ["no-ledger"]
 
 
 def test_a_supported_feature_without_a_list_promises_every_scenario(project):

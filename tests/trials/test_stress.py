@@ -87,8 +87,7 @@ def test_the_control_wants_a_sign_that_the_seed_is_used(project, command, expect
     assert codes(stress(project, command, rounds=2)) == expected
 
 
-def test_bad_seeds_and_a_missing_ledger_are_refused(project):
+def test_bad_seeds_are_refused(project):
     assert codes(stress(project, PASSES, "--case", "x", ledger=None)) == ["stress/usage"]
-    assert codes(project.accept("s")) == ["stress/no-ledger"]
     project.write("seeds.yaml", "version: 1\nseeds: {x: {}}")
     assert codes(stress(project, PASSES)) == ["schema/bad-name"]

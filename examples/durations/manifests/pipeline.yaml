@@ -20,17 +20,9 @@ tasks:
       --test-reporter=lcov --test-reporter-destination=build/lcov.info
     reports: {junit: build/junit.xml, coverage: build/lcov.info}
 
-  surface:rust: {uses: surface, rust: crates/core, ledger: manifests/surface-rust.yaml}
-  surface:python:
-    uses: surface
-    python: python/durations
-    ledger: manifests/surface-python.yaml
-    from: test:python
-  surface:node:
-    uses: surface
-    typescript: node
-    ledger: manifests/surface-node.yaml
-    from: test:node
+  surface:rust: {uses: surface, rust: crates/core}
+  surface:python: {uses: surface, python: python/durations, from: test:python}
+  surface:node: {uses: surface, typescript: node, from: test:node}
 
   differential:
     description: The three parsers agree on every case

@@ -1,13 +1,17 @@
 """The ledger mechanism: hold what a gate found against a checked-in list."""
 
 import io
+import shlex
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gatewright.kinds.context import Context
 from gatewright.workspace import files
+
+if TYPE_CHECKING:
+    from gatewright.model.document import Document
 
 
 class Reconciled(NamedTuple):
@@ -23,6 +27,22 @@ def reconcile(found: Collection[str], ledger: Collection[str]) -> Reconciled:
         [key for key in found if key in known],
         [key for key in ledger if key not in present],
     )
+
+
+def path(context: Context) -> Path:
+    """The task's `ledger`. Where the schema has `x-default`, the manifest has filled it in."""
+    return context.path(context.task.settings["ledger"])
+
+
+def read(context: Context, contract: str) -> "Document | None":
+    """The task's ledger, or None if it is not written yet."""
+    file = path(context)
+    return context.document(file, contract) if file.exists() else None
+
+
+def accept_command(context: Context, *words: str) -> str:
+    """For a hint: the shell command that updates the ledger."""
+    return shlex.join(["gatewright", "accept", context.task.name, *words])
 
 
 def _yaml() -> Any:
@@ -52,14 +72,15 @@ def as_yaml(value: Any) -> str:
 
 
 @contextmanager
-def editing(context: Context, path: Path, contract: str) -> Iterator[Any]:
+def editing(context: Context, contract: str) -> Iterator[Any]:
     """The ledger as data to change; it is saved with the user's comments and order.
 
     A ledger that does not exist starts as `version: 1`. One that breaks its contract is refused
     untouched, and one that the block leaves as it was is not written.
     """
-    data = _yaml().load(context.document(path, contract).text if path.exists() else "version: 1")
+    document = read(context, contract)
+    data = _yaml().load(document.text if document else "version: 1")
     before = as_yaml(data)
     yield data
     if (after := as_yaml(data)) != before:
-        files.rewrite(path, after)
+        files.rewrite(path(context), after)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,7 +45,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
         flaky = (
             "" if seed in again else "it passed when run again, so more than the seed decides it"
         )
-        keep = shlex.join(["gatewright", "accept", context.task.name, "--case", seed])
+        keep = ledger.accept_command(context, "--case", seed)
         hint = f"mend it; `{keep}` keeps the seed as a regression"
         hint = "this kept seed fails: mend it" if seed in kept else hint
         yield causes.finding(context, "stress/failed", members, hint, flaky)
@@ -65,9 +64,6 @@ def inventory(settings: Settings, context: Context) -> Iterator[str]:
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
     """Keep the last run's failing seeds, or those of `--case` or of the run that `--seed` names."""
     chosen = options.parse(context, options.SEED, arguments.REASON, seed=-1)
-    if "ledger" not in settings:
-        message = "this task has no ledger to keep seeds in"
-        raise Refusal(Finding("stress/no-ledger", message, context.where(), "set `ledger`"))
     kept, last = _ledger(context)[1], _last_run(context)
     # Not run again: a seed that fails only now and then is worth keeping most of all.
     failed = json.loads(context.read_text(last)) if last.exists() and chosen.seed < 0 else {}
@@ -78,7 +74,7 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
         now = _failures(crew, sorted({*excused, *(seed for seed in asked if seed not in failed)}))
     mended = [seed for seed in excused if seed not in now]
     failed |= {seed: failure.pinned for seed, failure in now.items()}
-    with ledger.editing(context, context.path(settings["ledger"]), CONTRACT) as data:
+    with ledger.editing(context, CONTRACT) as data:
         written = {str(seed): entry for seed, entry in data.get("seeds", {}).items()}
         for seed in mended:
             del written[seed]["reason"]
@@ -88,7 +84,8 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
         for seed in failed.keys() - excused if chosen.reason else ():
             written[seed]["reason"] = chosen.reason
     added = plural(len(failed.keys() - kept.keys()), "seed")
-    yield Note(f"{settings['ledger']}: added {added}, removed {plural(len(mended), 'reason')}")
+    shown = context.show(ledger.path(context))
+    yield Note(f"{shown}: added {added}, removed {plural(len(mended), 'reason')}")
     for seed in sorted(set(chosen.cases).difference(failed, kept)):
         yield Finding("stress/passes", f"seed {seed} does not fail, so it was not added")
 
@@ -98,11 +95,8 @@ def _last_run(context: Context) -> Path:
 
 
 def _ledger(context: Context) -> tuple["Document | None", dict[str, Any]]:
-    written = context.task.settings.get("ledger")
-    if not written or not context.path(written).exists():
-        return None, {}
-    document = context.document(context.path(written), CONTRACT)
-    return document, document.data.get("seeds", {})
+    document = ledger.read(context, CONTRACT)
+    return document, document.data.get("seeds", {}) if document else {}
 
 
 def _seeds(context: Context, chosen: options.Options, kept: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from gatewright.model import units
 from gatewright.model.contracts import Schema, contract, with_defaults
 from gatewright.model.document import Document, Keys
 from gatewright.model.findings import Finding, did_you_mean
-from gatewright.model.task import Task, out_folder
+from gatewright.model.task import MANIFEST, Task, file_name, out_folder
 from gatewright.workspace import globs
 
 MAX_TASKS = 100_000
@@ -25,6 +25,7 @@ class Expansion:
         self.findings: list[Finding] = []
         # Each written input glob and where it stands, to check that it matches something.
         self.input_globs: dict[str, Keys] = {}
+        self.ledgers = {MANIFEST: ""}  # each default ledger's task
 
     def fault(self, keys: Keys, code: str, message: str, hint: str = "") -> None:
         self.findings.append(self.document.finding(keys, f"manifest/{code}", message, hint))
@@ -42,10 +43,23 @@ class Expansion:
         for value in reasons.keys() - cells.keys():
             hint = did_you_mean(value, cells) or "remove it"
             self.fault((*at, "pending", value), "stale-pending", f"no task is for '{value}'", hint)
-        return [
+        made = [
             self.cell(task, suffix, values, reasons.get(suffix, ""))
             for suffix, values in cells.items()
         ]
+        ledger = (kind or {}).get("properties", {}).get("ledger", {})
+        if "x-default" in ledger and "ledger" not in entry:
+            return [self.with_ledger(task, ledger["x-default"]) for task in made]
+        return made
+
+    def with_ledger(self, task: Task, pattern: str) -> Task:
+        """Each task gets a file of its own: in a shared one, the other's entries would be stale."""
+        path = pattern.replace("TASK", file_name(task.name.replace(":", "-").replace("/", "-")))
+        if (owner := self.ledgers.setdefault(path, task.name)) != task.name:
+            other = f"the ledger of '{owner}'" if owner else "the manifest"
+            message = f"the ledger of '{task.name}' would be {path}, which is {other}"
+            self.fault(("tasks", task.declared), "shared-ledger", message, "set `ledger`")
+        return task._replace(settings={**task.settings, "ledger": f"/{path}"})
 
     def single(self, name: str, entry: dict[str, Any], kind: Schema | None) -> Task:
         at: Keys = ("tasks", name)

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from gatewright.kinds import arguments
+from gatewright.kinds import arguments, ledger
 from gatewright.kinds.conformance import matrix
 from gatewright.kinds.conformance.matrix import accept
 from gatewright.kinds.conformance.results import FAIL, PASS, SKIP, Result, Run, gather
 from gatewright.kinds.conformance.scenarios import Key
 from gatewright.kinds.context import Context, Settings
-from gatewright.kinds.ledger import reconcile
 from gatewright.model.checks import Check, Fact, Note, Passed, Table
 from gatewright.model.document import Document
 from gatewright.model.findings import Finding, Location
@@ -39,10 +38,11 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
             yield Finding("conformance/uneven", message, where, "run one suite on every runtime")
     if "ledger" not in settings:
         yield from _without_matrix(context, run)
-    elif (path := context.path(settings["ledger"])).exists():
-        yield from _against(context, run, context.document(path, matrix.CONTRACT))
+    elif document := ledger.read(context, matrix.CONTRACT):
+        yield from _against(context, run, document)
     else:
-        message, hint = f"{context.show(path)} does not exist", f"start it with {_accept(context)}"
+        message = f"{context.show(ledger.path(context))} does not exist"
+        hint = f"start it with {_accept(context)}"
         yield Finding("conformance/no-ledger", message, context.where("ledger"), hint)
 
 
@@ -56,8 +56,8 @@ def _name(key: Key) -> str:
     return "::".join(key)
 
 
-def _accept(context: Context, flags: str = "") -> str:
-    return f"`gatewright accept {context.task.name}{flags}`"
+def _accept(context: Context, *flags: str) -> str:
+    return f"`{ledger.accept_command(context, *flags)}`"
 
 
 def _did(key: Key, results: dict[str, Result]) -> str:
@@ -101,9 +101,9 @@ def _against(context: Context, run: Run, document: Document) -> Iterator[Check]:
     for feature, about in features.items():
         yield from _feature(context, document, feature, about, feature in ran)
     keys = {repr(key): key for key in (*run.results, *entries)}
-    sides = reconcile(list(map(repr, run.results)), list(map(repr, entries)))
+    sides = ledger.reconcile(list(map(repr, run.results)), list(map(repr, entries)))
     unlisted, listed, stale = ([keys[each] for each in side] for side in sides)
-    regress = f"if that is meant, run {_accept(context, ' --regressions')}"
+    regress = f"if that is meant, run {_accept(context, '--regressions')}"
     for key in stale:
         if key not in run.scenarios:
             where = document.locate(("features", key[0], "scenarios", key[1]))
@@ -132,7 +132,7 @@ def _feature(
     at, said, scenarios = ("features", name), about["status"], about.get("scenarios", {})
     status = matrix.status_of(scenarios.values())
     if not scenarios and not ran:
-        hint = f"if that is meant, run {_accept(context, ' --regressions')}"
+        hint = f"if that is meant, run {_accept(context, '--regressions')}"
         yield document.finding(at, "conformance/vanished", f"no scenario of {name} runs", hint)
     elif said != status:
         code = "conformance/not-supported" if said == "supported" else "conformance/stale"
@@ -156,7 +156,7 @@ def _scenario(
     lost = {r: result for r, result in differing.items() if matrix.expected(entry, r) == PASS}
     yield Passed(len(results) - len(differing))
     if lost:
-        hint = f"mend it, or run {_accept(context, ' --regressions')}"
+        hint = f"mend it, or run {_accept(context, '--regressions')}"
         yield _failure(
             context, run, key, lost, "lost", ", and the matrix says that it passes", hint
         )

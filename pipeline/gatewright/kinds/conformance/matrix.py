@@ -36,13 +36,15 @@ def status_of(entries: Iterable[Any]) -> str:
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
     given = arguments.parse(context, _REGRESSIONS, arguments.REASON)
     if "ledger" not in settings:
-        raise Refusal(Finding("conformance/usage", "this gate has no `ledger`", context.where()))
-    run, path = gather(settings, context), context.path(settings["ledger"])
+        # It has no default: a matrix that was deleted would then look like one that never was.
+        message, hint = "this task has no matrix to update", "set `ledger`"
+        raise Refusal(Finding("conformance/no-ledger", message, context.where(), hint))
+    run, path = gather(settings, context), ledger.path(context)
     found: dict[str, dict[str, dict[str, str]]] = {}
     for (feature, name), results in run.results.items():
         found.setdefault(feature, {})[name] = {runtime: r.status for runtime, r in results.items()}
     changes, where = Counter[str](), Location(context.show(path))
-    with ledger.editing(context, path, CONTRACT) as data:
+    with ledger.editing(context, CONTRACT) as data:
         features = data.setdefault("features", {})
         written = _spellings(features)
         for feature in [*written, *sorted(found.keys() - written.keys())]:

@@ -1,6 +1,5 @@
 """The corpus gate: every case goes through two or more sides, which must agree."""
 
-import shlex
 from collections.abc import Iterator
 
 from gatewright.kinds.context import Context, Settings
@@ -11,6 +10,7 @@ from gatewright.kinds.corpus.divergence import judge
 from gatewright.kinds.corpus.golden import Golden
 from gatewright.kinds.corpus.minimal import minimal
 from gatewright.kinds.corpus.tally import Tally
+from gatewright.kinds.ledger import accept_command
 from gatewright.kinds.trial import causes, known, options, workers
 from gatewright.kinds.trial.causes import Failure
 from gatewright.kinds.trial.options import Options
@@ -86,7 +86,7 @@ def inventory(settings: Settings, context: Context) -> Iterator[str]:
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
     run = _Run(settings, context, options.parse(context, options.NO_SHRINK, options.ELSEWHERE))
-    tally, accepting = run.tally, f"`gatewright accept {shlex.quote(context.task.name)}`"
+    tally, accepting = run.tally, f"`{accept_command(context)}`"
     with bench.assemble(settings, context) as running:
         for case, answers in run.results(running):
             if not run.lacks_golden(case, answers, f"write it, or run {accepting}"):
@@ -154,7 +154,7 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
         golden.save()
         yield Note(f"wrote {plural(written, 'expected value')}")
     yield from run.problems()
-    if "ledger" in settings or run.options.reason or not golden:
+    if run.known.document or run.options.reason or not golden:
         yield from known.accept(context, run.options, failures, run.covers)
     if golden and not run.options.reason:
         for members in causes.group(f for f in failures if f.case not in run.known.entries):
@@ -162,7 +162,7 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
             if golden.frozen and code == "corpus/divergence":
                 hint = "the expected values are frozen, and were not rewritten"
                 yield causes.finding(context, "corpus/frozen", members, hint)
-            elif "ledger" not in settings:
+            elif not run.known.document:
                 yield causes.finding(context, code, members, "nothing was written for it")
 
 

@@ -49,7 +49,7 @@ def _write(
 ) -> None:
     from ruamel.yaml.comments import CommentedMap
 
-    with editing(study.context, study.path, CONTRACT) as ledger:
+    with editing(study.context, CONTRACT) as ledger:
         for name, registry in registries.items():
             ledger.setdefault("registries", {}).setdefault(name, registry)
         if not ledger.get("items"):

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from gatewright.kinds.ledger import reconcile
+from gatewright.kinds.ledger import accept_command, reconcile
 from gatewright.kinds.surface.evidence import Evidence
 from gatewright.kinds.surface.study import TESTED, UNCLASSIFIED, Entry, Study
 from gatewright.model.canonical import digest
@@ -30,10 +30,7 @@ def judge(study: Study) -> Iterator[Check]:
         yield from (_unclassified(study, items[name]) for name in sorted(undecided))
     for name in stale:
         hint = did_you_mean(name, undecided) if len(stale) * len(undecided) < 20_000 else ""
-        hint = (
-            hint
-            or f"delete the entry, or run `gatewright accept {study.context.task.name} --prune`"
-        )
+        hint = hint or f"delete the entry, or run `{accept_command(study.context, '--prune')}`"
         yield study.finding(("items", name), "surface/stale", f"{name} is not a public item", hint)
     for name in listed:
         if entries[name]["class"] != UNCLASSIFIED:
@@ -49,7 +46,7 @@ def judge(study: Study) -> Iterator[Check]:
 
 def _no_ledger(study: Study) -> Finding:
     message = f"there is no ledger, so {plural(len(study.items), 'item')} cannot be classified"
-    hint = f"run `gatewright accept {study.context.task.name}` to write it"
+    hint = f"run `{accept_command(study.context)}` to write it"
     lines = [f"{item.location}: {item.id}" for item in study.items.values()]
     detail = "\n".join(lines[:_MAX_SHOWN] + ["..."] * (len(lines) > _MAX_SHOWN))
     return Finding("surface/no-ledger", message, Location(study.shown), hint, detail)
@@ -63,7 +60,7 @@ def _unclassified(study: Study, item: Item) -> Finding:
     )
     hint = f"classify it in {study.shown}"
     if item.id in study.languages:
-        hint += f"; `gatewright accept {study.context.task.name}` links the tests that call it"
+        hint += f"; `{accept_command(study.context)}` links the tests that call it"
     return Finding(
         "surface/unclassified", f"{item.id} is not classified", item.location, hint, paste
     )

@@ -1,11 +1,11 @@
 """The ledger of failures that have a written reason: `contracts/ledgers/known.json`."""
 
-import shlex
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.kinds import ledger
 from gatewright.kinds.context import Context
+from gatewright.kinds.ledger import accept_command
 from gatewright.kinds.trial.causes import Failure, group
 from gatewright.kinds.trial.options import Options, flag, replay
 from gatewright.model.checks import Check, Note
@@ -35,11 +35,9 @@ class Judged(NamedTuple):
 
 
 def read(context: Context) -> Known:
-    """The task's `ledger`. One that is not set, or not yet written, excuses nothing."""
-    written = context.task.settings.get("ledger")
-    if not written or not context.path(written).exists():
+    """The task's `ledger`. One that is not yet written excuses nothing."""
+    if not (document := ledger.read(context, CONTRACT)):
         return Known(None, {})
-    document = context.document(context.path(written), CONTRACT)
     entries: dict[str, tuple[int, str]] = {}
     for index, entry in enumerate(document.data.get("known", ())):
         for case, seen in entry["cases"].items():
@@ -51,13 +49,7 @@ def read(context: Context) -> Known:
 
 def hint(context: Context, case: str) -> str:
     """How to excuse a new failure, and the others that share its cause."""
-    if not context.task.settings.get("ledger"):
-        return "mend it, or give the task a `ledger` and list it there with a reason"
-    return f"mend it, or run `{_accept(context, *flag('--like', case))} --reason 'WHY'`"
-
-
-def _accept(context: Context, *words: str) -> str:
-    return shlex.join(["gatewright", "accept", context.task.name, *words])
+    return f"mend it, or run `{accept_command(context, *flag('--like', case))} --reason 'WHY'`"
 
 
 def judge(context: Context, known: Known, failures: Iterable[Failure], covers: Covers) -> Judged:
@@ -75,13 +67,13 @@ def judge(context: Context, known: Known, failures: Iterable[Failure], covers: C
         if was == now:
             judged.excused.append(found[case])
             continue
-        mend = f"mend it, or run `{_accept(context, *flag('--case', case))} --reason 'WHY'`"
+        mend = f"mend it, or run `{accept_command(context, *flag('--case', case))} --reason 'WHY'`"
         lines = f"was: {was}", f"now: {now}", found[case].detail, f"replay: {replay(context, case)}"
         detail = "\n".join(filter(None, lines))
         report(case, "changed", f"'{case}' now fails in another way", mend, detail)
     for case in filter(covers, stale):
         message = f"'{case}' is listed, but no longer fails or no longer exists"
-        report(case, "stale", message, f"remove it, or run `{_accept(context)}`")
+        report(case, "stale", message, f"remove it, or run `{accept_command(context)}`")
     return judged
 
 
@@ -89,11 +81,7 @@ def accept(
     context: Context, options: Options, failures: Iterable[Failure], covers: Covers
 ) -> Iterator[Check]:
     """Drop the entries that are gone. List new and changed failures only under `--reason`."""
-    kind, written = context.task.kind, context.task.settings.get("ledger")
-    if not written:
-        message = "this task has no ledger to update"
-        raise Refusal(Finding(f"{kind}/no-ledger", message, context.where(), "set `ledger`"))
-    entries = read(context).entries
+    kind, entries = context.task.kind, read(context).entries
     found = {failure.case: failure for failure in sorted(failures, key=lambda f: f.case)}
     gone = [case for case in ledger.reconcile(found, entries).stale if covers(case)]
     unexcused = [f for case, f in found.items() if f.pinned != entries.get(case, (0, None))[1]]
@@ -102,7 +90,7 @@ def accept(
             raise Refusal(Finding(f"{kind}/no-such-case", f"'{options.like}' is not a failure"))
         unexcused = [f for f in unexcused if f.cause == found[options.like].cause]
     added = {failure.case: failure.pinned for failure in unexcused} if options.reason else {}
-    with ledger.editing(context, context.path(written), CONTRACT) as data:
+    with ledger.editing(context, CONTRACT) as data:
         for case in [*gone, *(case for case in added if case in entries)]:
             del data["known"][entries[case][0]]["cases"][case]
         if added:
@@ -115,7 +103,8 @@ def accept(
                 del data["known"][index]
         if data.get("known") == []:
             del data["known"]
-    yield Note(f"{written}: listed {plural(len(added), 'case')}, removed {len(gone):,}")
+    shown = context.show(ledger.path(context))
+    yield Note(f"{shown}: listed {plural(len(added), 'case')}, removed {len(gone):,}")
     for members in group(f for f in unexcused if f.case not in added):
         first = members[0]
         message = f"no reason was given for {plural(len(members), 'case')}: {first.cause}"
