@@ -135,7 +135,7 @@ tasks:
   mutation:remote:
     <<: *mutation
     files: "pipeline/gatewright/cache/{vetting,action_result}.py"
-    test: pytest -x -q tests/remote/test_exchange.py tests/remote/test_stores.py
+    test: pytest -x -q tests/remote/test_exchange.py tests/remote/test_stores.py tests/remote/test_single_faults.py
     ledger: manifests/survivors/remote.yaml
   mutation:evidence:
     <<: *mutation

@@ -101,6 +101,21 @@ def test_a_dependant_is_keyed_on_what_it_reads_and_on_cargos_build_cache(project
     assert project.doit("ci").ran == ["build", "lint", "suite"]
 
 
+def test_ignored_products_count_in_a_listing_only_for_a_dependant(project):
+    project.write({"names": "a.o", ".gitignore": "*.o\nbuild\n"})
+    sharing = "mkdir -p build; ls build; sleep 0.1; echo > build/$N"
+    tasks = {
+        "compile": "touch $(cat names)",
+        "link": {"run": "ls *.o", "needs": "compile"},
+        "share": {"run": sharing, "matrix": {"N": [1, 2]}, "outputs": "build/$N"},
+    }
+    project.manifest(tasks)
+    project.doit("ci", "-n", "3")
+    assert project.doit("ci").ran == []
+    project.write("names", "a.o b.o")
+    assert project.doit("ci").ran == ["compile", "link"]
+
+
 def test_keys_do_not_depend_on_the_checkout_or_home(tmp_path):
     results = []
     for box in (tmp_path / "one", tmp_path / "two/deeper"):

@@ -59,7 +59,7 @@ class DodoRunner:
         paths = [os.path.relpath(path) for path in (*own.targets, *task.inputs)]
         words = [
             *map(self.keys.checkout.files.state_of, paths),
-            *self.keys.upstream(task, False).values(),
+            *self.keys.upstream(task, None).values(),
         ]
         status, reason = (
             ("passed", "doit found it out of date") if ran["executed"] else ("reused", "")

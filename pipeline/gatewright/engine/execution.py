@@ -199,11 +199,7 @@ class Execution:
         asked_base = bool(task.kind) and os.path.exists(jobs.scratch(self.root, task.name, "base"))
         also = effects.shape.also + [keys.CHECKOUT] * made.embeds_root + [keys.BASE] * asked_base
         shape = Shape(effects.shape.files, also)
-        found = (
-            effects.found
-            | self.keys.upstream(task, shape.files is not None)
-            | self.keys.extras(shape.also)
-        )
+        found = effects.found | self.keys.upstream(task, shape.files) | self.keys.extras(shape.also)
         if started.inputs:
             found[keys.INPUTS] = (inputs := started.inputs).digest
             self._summarise(lambda: inputs, inputs.digest, outcome)

@@ -15,7 +15,8 @@ from gatewright.manifest import graph
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
 from gatewright.workspace import environment, git, masking
-from gatewright.workspace.digests import Selection, short
+from gatewright.workspace.byproducts import is_incidental
+from gatewright.workspace.digests import Selection, is_listed, short
 
 if TYPE_CHECKING:
     from gatewright.engine.tree import Tree
@@ -95,7 +96,7 @@ class Keys:
         return chosen
 
     def found(self, task: Task, shape: Shape) -> dict[str, str]:
-        parts = self.upstream(task, shape.files is not None) | self.extras(shape.also)
+        parts = self.upstream(task, shape.files) | self.extras(shape.also)
         for name, selection in self.selections(task, shape).items():
             digest = self.checkout.files.digest if name == READS else self.tree.digest
             parts[name] = digest(selection)
@@ -105,12 +106,28 @@ class Keys:
         path = task.env.get("PATH") or self.outer.get("PATH", "")
         return {PROGRAMS: self.tree.programs(path, bool(task.kind))}
 
-    def upstream(self, task: Task, observed: bool) -> dict[str, str]:
-        parts = {}
+    def upstream(self, task: Task, reads: Selection | None) -> dict[str, str]:
+        """`reads` is what it was seen to read, if it was observed."""
+        observed, parts = reads is not None, {}
+        if reads and task.waits_for and (listed := self._listed_products(task, reads)):
+            parts["the products that it lists"] = short("\0".join(listed))
         for name in self._before(task):
             lineage = self.outcomes[name].lineage.split(" ")[0 if observed else -1]
             parts[NEEDS + name] = lineage + "?" * (self.outcomes[name].status == "pending")
         return parts
+
+    def _listed_products(self, task: Task, reads: Selection) -> list[str]:
+        """Listings leave out other tasks' ignored products, but it wants those that it waits for."""
+        checkout = self.checkout
+        earlier = graph.in_order(checkout.tasks, task.waits_for) if checkout.products else []
+        return sorted(
+            path
+            for name in earlier
+            for path in checkout.products.get(name, ())
+            if is_listed(reads.get(f"./{path}".rpartition("/")[0], ""))
+            and not is_incidental(path)
+            and checkout.files.state_of(path)
+        )
 
     def _before(self, task: Task) -> list[str]:
         """The tasks whose results it may use."""

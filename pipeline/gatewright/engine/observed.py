@@ -29,7 +29,7 @@ class Machine:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout, self.places = checkout, checkout.places
         self.ancestors = {a.rstrip("/") for a in self.places.ancestors}
-        self.temp = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
+        self.temp = byproducts.temporary_folder()
         tools = [os.path.dirname(p.rstrip("/")) for p in os.get_exec_path() if os.path.isabs(p)]
         tools += [sys.prefix, sys.base_prefix, os.path.dirname(gatewright.__path__[0])]
         installed = [*_SYSTEM.split(), *map(os.path.realpath, [*tools, *os.get_exec_path()])]
@@ -68,6 +68,7 @@ class Sorter:
         for path in self.own:
             folder, _, name = path.rpartition("/")
             self.own_names.setdefault(folder, set()).add(name)
+        self.output_folders = {os.path.dirname(f"{self.root}/{glob}") for glob in task.outputs}
         for pattern in (p for p in task.outputs if p[0] != "!"):
             folder = f"{self.root}/{globs.split(pattern)[0]}".rstrip("/")
             while folder != self.root:
@@ -183,6 +184,11 @@ class Sorter:
             if (name in found or look(f"{folder}/{name}") is not MISSING)
             and not self.stays(folder, name)
         )
+        if lead and folder in self.output_folders and self.checkout.ignored([lead]):
+            # Tasks that share a folder such as build/ would otherwise keep outdating each other.
+            made = (glob for task in self.checkout.tasks.values() for glob in task.outputs)
+            beside = (glob[len(lead) :] for glob in made if glob.startswith(lead))
+            own = sorted({*own, *(name.partition("/")[0] for name in beside)})
         patterns = [] if lead is None else [*self.task.unimportant]
         patterns += [g for g in self.task.outputs if lead is not None and globs.split(g)[1]]
         return "/" + json.dumps([own, patterns]) if own or patterns else ""

@@ -2,6 +2,7 @@
 the same without it."""
 
 import os
+import re
 from collections.abc import Collection
 from enum import Enum
 
@@ -21,12 +22,17 @@ _CACHES = frozenset(
     + [".pytest_cache", ".mypy_cache", ".ruff_cache"]  # tagged only some time after they are made
     + [f"node_modules/{name}" for name in (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")]
 )
+_TEMPORARY_CACHES = ("pytest-of-", "tsx-", "jest_", "v8-compile-cache")
 _CARGO_CACHES = frozenset(["deps", "build", "incremental", ".fingerprint", "tmp"])
 
 _NOTE_NAMES = (".DS_Store", ".eslintcache", ".coverage", "CACHEDIR.TAG")
 _NOTE_STARTS = (".coverage.", ".doit.db", ".global-cache", ".package-cache")
 _NOTE_ENDS = (".tsbuildinfo", ".profraw")
 REPORT_FOLDERS = frozenset(["coverage", "htmlcov", ".nyc_output"])
+
+
+def temporary_folder() -> str:
+    return os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
 
 
 def is_note(name: str) -> bool:
@@ -42,7 +48,8 @@ def notes_among(names: Collection[str]) -> set[str]:
 
 
 def is_cargo_note(name: str) -> bool:
-    return name[0] == "." or name.endswith(".d") or name == "CACHEDIR.TAG"
+    hashed = re.search(r"-[0-9a-f]{16}(\.|$)", name)  # as in `examples`, which is also a cache
+    return bool(hashed) or name[0] == "." or name.endswith(".d") or name == "CACHEDIR.TAG"
 
 
 def is_incidental(path: str) -> bool:
@@ -58,7 +65,9 @@ def enter(parent: Area, folder: str) -> Area:
     above = above.rpartition("/")[2]
     if above == STATE and name == "out":
         return Area.PLAIN
-    if name in _CACHES or f"{above}/{name}" in _CACHES or name.startswith("pytest-of-"):
+    if name in _CACHES or f"{above}/{name}" in _CACHES:
+        return Area.CACHE
+    if name.startswith(_TEMPORARY_CACHES) and os.path.dirname(folder) == temporary_folder():
         return Area.CACHE
     tagged = os.access(f"{folder}/CACHEDIR.TAG", os.F_OK)
     # A virtualenv carries the tag too, and may lie inside a cache, but it is an input.

@@ -61,6 +61,10 @@ def names_in(spec: str) -> list[str]:
     return spec.partition("/")[0].split("\0")
 
 
+def is_listed(spec: str) -> bool:
+    return spec[:2] in (".", ".\0", "./")
+
+
 def short(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:32]
 
@@ -137,7 +141,7 @@ class Files:
 
     def _plain(self, folder: str, spec: str) -> bool:
         """Whether the digest follows from the stamps alone."""
-        hiding = folder in self.may_hide and spec[:2] in (".", ".\0", "./")
+        hiding = folder in self.may_hide and is_listed(spec)
         return not (hiding or folder[0] == "^" or folder in self.pretended)
 
     def read(self, folder: str, spec: str, statuses: list[os.stat_result]) -> tuple[str, list[str]]:

@@ -44,7 +44,7 @@ def spawn(
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
     if memory:
         # The shell sets the limit, because code between fork and exec is unsafe with threads.
-        argv = ["/bin/sh", "-c", f'ulimit -d {memory >> 10}; exec "$@"', "sh", *argv]
+        argv = ["/bin/sh", "-c", f'ulimit -d {memory >> 10} 2>/dev/null; exec "$@"', "sh", *argv]
     streams.setdefault("stdin", subprocess.DEVNULL)
     return subprocess.Popen(argv, cwd=cwd, env=env, process_group=0, **streams)
 
