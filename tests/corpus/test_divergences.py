@@ -188,7 +188,7 @@ def known(corpus):
 
 def test_accept_never_invents_a_reason_and_its_hint_works(corpus):
     project = corpus(["CONTAINS a", "b CONTAINS", "!"], WORDS, REJECTS, ledger="known.yaml")
-    assert codes(project.accept("t")) == ["corpus/needs-reason"] * 2
+    assert codes(project.accept("t")) == ["corpus/no-reason"] * 2
     assert not (project.root / "known.yaml").exists()
     command = project.gate("t", "--no-shrink").findings[0].hint.split("`")[1]
     project.accept(*shlex.split(command)[2:])
@@ -220,7 +220,7 @@ def test_known_divergences_pass_until_they_are_gone(known):
 def test_a_known_divergence_that_changes_fails(known, file, old, new):
     known.write(file, known.read(file).replace(old, new))
     assert set(codes(known.gate("t"))) == {"corpus/changed"}
-    assert set(codes(known.accept("t"))) == {"corpus/needs-reason"}
+    assert set(codes(known.accept("t"))) == {"corpus/no-reason"}
     assert set(codes(known.gate("t"))) == {"corpus/changed"}
 
 

@@ -111,7 +111,7 @@ def test_accept_moves_adds_and_drops_and_keeps_comments(context, project):
 
 @pytest.mark.parametrize(
     ("old", "new", "code"),
-    [("c: wrong", "a: wrong", "corpus/listed-twice"), ("second", "' '", "schema/bad-value")],
+    [("c: wrong", "a: wrong", "corpus/duplicate"), ("second", "' '", "schema/bad-value")],
 )
 def test_a_faulty_ledger_is_refused(context, project, old, new, code):
     project.write("known.yaml", LEDGER.replace(old, new))

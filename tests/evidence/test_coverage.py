@@ -94,16 +94,16 @@ def test_the_ledger_summary_and_merged_report(project):
         ("", {}, "coverage/empty-report"),
         (record("a.py"), {}, "coverage/empty-report"),
         (record("a.py", 1)[:-5], {}, "input/malformed"),
-        (record("gone.py", 1), {}, "coverage/stale"),
-        (record("a.py", 1, 1, 1), {}, "coverage/stale"),
+        (record("gone.py", 1), {}, "coverage/stale-report"),
+        (record("a.py", 1, 1, 1), {}, "coverage/stale-report"),
         (record("a.py", 1), {"include": "src/**"}, "coverage/no-lines"),
         (record("../a.py", 1), {}, "coverage/no-lines"),
         (record("a.py", 1), {"floor": {"branches": 0}}, "coverage/no-metric"),
-        (record("a.py", 1), {"floor": None}, "coverage/no-floor"),
+        (record("a.py", 1), {"floor": None}, "coverage/settings"),
         (record("a.py", 1), {"patch": 0}, "git/no-history"),
         (record("a.py", 1), {"toolchain": "false"}, "coverage/toolchain"),
         (record("a.py", 1), {"parts": "crates/*"}, "coverage/no-parts"),
-        (record("a.py", 1), {"part_floor": 0}, "coverage/no-parts"),
+        (record("a.py", 1), {"part_floor": 0}, "coverage/settings"),
         (record("a.py", 1), {"artifacts": [{"built": "*.so"}]}, "coverage/no-artifact"),
     ],
 )
@@ -164,8 +164,8 @@ def test_a_high_average_does_not_hide_a_low_part(project):
     [
         ({"p/small": 50}, []),
         ({"p/small": 51}, ["coverage/part-floor"]),
-        ({"p/small": 50, "p/big": 50}, ["coverage/stale-exception"]),
-        ({"p/small": 50, "p/gone": 50}, ["coverage/stale-exception"]),
+        ({"p/small": 50, "p/big": 50}, ["coverage/stale"]),
+        ({"p/small": 50, "p/gone": 50}, ["coverage/stale"]),
     ],
 )
 def test_a_lower_floor_lasts_only_while_it_is_needed(project, exceptions, wanted):

@@ -61,4 +61,4 @@ def test_without_a_record_it_says_what_to_run(cli):
 @pytest.mark.parametrize("args", [("html", "--check"), ("readme", "--output", "x")])
 def test_an_option_that_would_do_nothing_is_refused(finished, cli, args):
     code, out = cli("report", *args)
-    assert code == 3 and "report/bad-option" in out
+    assert code == 3 and "report/usage" in out

@@ -136,6 +136,8 @@ def test_each_format_has_its_fields():
     assert xml["line 1 column 6 = -1"] == b'<a n="-1">text</a>'
     assert xml["line 1 column 10 = a word"] == b'<a n="1">junk</a>'
     assert made("SF:a.py\nDA:3,1\n", ".info")["line 2 column 6 = NaN"] == b"SF:a.py\nDA:3,NaN\n"
+    assert made("t=1d2h", ".ini")["line 1 column 3 before its unit = -1"] == b"t=-1d2h"
+    assert made('s = "5MB"', ".toml")["line 1 column 5 before its unit = 0"] == b's = "0MB"'
     binary = made(b"\xff\x00\n", ".bin")
     assert (binary["byte 1 flipped"], binary["line 1 repeated"]) == (b"\xff\x01\n", b"\xff\0\n" * 2)
     assert "line 1 column 201 = 0" in made("[" * 200 + "1" + "]" * 200, ".json")

@@ -108,7 +108,7 @@ def test_a_survivor_is_shown_as_a_diff_and_replays(project):
 
 def test_the_ledger_excuses_a_survivor_until_it_dies(project):
     limits(project, refused=[-1], ledger="survivors.yaml")
-    assert codes(project.accept("m")) == ["mutation/needs-reason"]
+    assert codes(project.accept("m")) == ["mutation/no-reason"]
     assert codes(project.accept("m", "--like", UPPER, "--reason", "callers clamp it")) == []
     assert codes(project.gate("m")) == []
     limits(project, ledger="survivors.yaml")

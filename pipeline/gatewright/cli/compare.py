@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
     text = _render(comparison, form, colour=not options.output and sys.stdout.isatty())
     if options.output:
         if options.output.endswith(".jsonl"):
-            raise Refusal(Finding("measure/usage", "--output would overwrite a log of samples"))
+            raise Refusal(Finding("compare/usage", "--output would overwrite a log of samples"))
         files.write(options.output, text.encode())
     else:
         sys.stdout.buffer.write(text.encode())

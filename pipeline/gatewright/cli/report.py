@@ -47,11 +47,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.output if options.view == "readme" else options.check:
         message = "--check goes with `readme` only, and --output with the other views"
-        raise Refusal(Finding("report/bad-option", message))
+        raise Refusal(Finding("report/usage", message))
     root = find_root()
     path = options.record or os.path.relpath(f"{root}/{STATE}")
     path = path if path.endswith(".json") or os.path.isfile(path) else f"{path}/run.json"
-    record = _load(path)
+    record = load_record(path)
     if options.view == "readme":
         return _readme(root, record, options.check)
     data = _VIEWS[options.view](record, _logs(os.path.dirname(path), record))
@@ -63,7 +63,8 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _load(path: str) -> Any:
+def load_record(path: str) -> Any:
+    """A run record that is valid against its contract. Raises Refusal."""
     if not os.path.exists(path):
         hint = "run `doit ci` first"
         raise Refusal(Finding("report/no-record", "there is no run record", Location(path), hint))

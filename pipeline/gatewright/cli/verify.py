@@ -6,7 +6,7 @@ import os
 import shutil
 from contextlib import suppress
 
-from gatewright.cli.report import _load as load_record
+from gatewright.cli.report import load_record
 from gatewright.engine import github, shards
 from gatewright.engine.display import Display, say
 from gatewright.engine.merging import merge

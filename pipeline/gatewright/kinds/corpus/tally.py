@@ -104,7 +104,7 @@ class Tally:
                 f"'{rule.path}' matches {'no list' if rule.what == 'unordered' else 'nothing'}"
             )
             where = context.where("compare", rule.what)
-            yield Finding("corpus/unused-rule", message, where, "mend or remove it")
+            yield Finding("corpus/stale", message, where, "mend or remove it")
 
     def side_by_side(self, sides: Iterable[str], groups: list[list[Failure]]) -> Table:
         rows: list[Any] = [(g[0].cause, len(g), g[0].case, *self._cells[g[0].case]) for g in groups]

@@ -67,7 +67,7 @@ def _judge(
         )
     if not limits and "part_floor" not in settings:
         hint = "give it `floor` or `patch`"
-        yield Finding("coverage/no-floor", "this gate has no floor", context.where(), hint)
+        yield Finding("coverage/settings", "this gate has no floor", context.where(), hint)
     yield from provenance.toolchain(settings, context, surface.files, ledger["toolchain"])
     yield from provenance.artifacts(settings, context, ledger["artifacts"])
     if any(file.has("lines") for file in surface.files.values()):
@@ -107,7 +107,7 @@ def _totals(
         ledger["parts"] = {name: _to_json(totals) for name, totals in rows.items()}
     elif any(each is not None for each in others):
         message = "a floor for parts needs `parts`"
-        yield Finding("coverage/no-parts", message, context.where(), "add `parts: crates/*`")
+        yield Finding("coverage/settings", message, context.where(), "add `parts: crates/*`")
     shown = list(ledger["totals"])
     cells = [
         [n, *(floors.describe(t[m]) for m in shown)] for n, t in [*rows.items(), ("total", whole)]

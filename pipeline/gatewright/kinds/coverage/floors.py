@@ -153,7 +153,7 @@ def hold_parts(
     for name in sorted(written.keys() - {name for name, files in parts.items() if files}):
         where = context.where("part_exceptions", written[name])
         hint = did_you_mean(name, parts.keys() - {name}) or "remove it"
-        yield Finding("coverage/stale-exception", f"{name} is not a measured part", where, hint)
+        yield Finding("coverage/stale", f"{name} is not a measured part", where, hint)
     for name, files in parts.items():
         if not files:
             yield from _unmeasured(context, surface, name, parts)
@@ -168,7 +168,7 @@ def hold_parts(
         if own and all(reaches(totals[metric], common.get(metric, 0)) for metric in own):
             message = f"{name} now reaches the floor of the other parts"
             where = context.where("part_exceptions", written[name])
-            yield Finding("coverage/stale-exception", message, where, "remove its exception")
+            yield Finding("coverage/stale", message, where, "remove its exception")
 
 
 def _unmeasured(

@@ -87,9 +87,11 @@ def _stale(root: str, files: dict[str, Measured]) -> Iterator[Finding]:
     for name, file in files.items():
         if not os.path.isfile(path := f"{root}/{name}"):
             message = "a report measures this file, which does not exist"
-            yield Finding("coverage/stale", message, Location(name), f"{_RERUN}, or `exclude` it")
+            yield Finding(
+                "coverage/stale-report", message, Location(name), f"{_RERUN}, or `exclude` it"
+            )
             continue
         text, last = read_bytes(path, name), file.last_line
         if last > text.count(b"\n") + 1 and last > len(text.splitlines()):
             message = f"a report measures line {last}, which is past the end of this file"
-            yield Finding("coverage/stale", message, Location(name), _RERUN)
+            yield Finding("coverage/stale-report", message, Location(name), _RERUN)

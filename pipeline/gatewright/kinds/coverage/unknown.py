@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gatewright.kinds.context import Context
 from gatewright.kinds.coverage import rust
 from gatewright.kinds.coverage.surface import Surface
-from gatewright.readers import syntax
+from gatewright.readers import symbols, syntax
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -53,8 +53,7 @@ def files(context: Context, surface: Surface, candidates: Iterable[str]) -> list
 
 
 def language(path: str) -> str:
-    name = syntax.language_of(path) or os.path.splitext(path)[1] or path
-    return "typescript" if name == "tsx" else name
+    return symbols.language(path) or os.path.splitext(path)[1] or path
 
 
 def _side_folders(path: str) -> set[str]:

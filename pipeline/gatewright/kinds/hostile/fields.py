@@ -14,6 +14,7 @@ _HOLE = "gatewright-0f3a9c1e-hole"
 _TOKEN = re.compile(
     r'"(?:[^"\\\n]|\\.)*"|-?\b\d[\w.]*|(?<=[=:,;\t>]) *[^\s=:,;"<>][^\n=:,;"<>\r\t]*'
 )
+_BEFORE_UNIT = re.compile(r'"?(-?\d+(?:\.\d+)?)[^\W\d]')
 
 Keys = tuple[str | int, ...]
 
@@ -99,4 +100,8 @@ def _tokens(text: str) -> Iterator[Field]:
             start = token.end() - len(token[0].lstrip())
             name = f"line {number} column {start + 1}"
             yield Field(name, partial(change, offset + start, offset + token.end()))
+            # Junk in place of all of `30s` is refused for its unit, and never reaches the sum.
+            if number_only := _BEFORE_UNIT.match(line, start):
+                first, last = (offset + place for place in number_only.span(1))
+                yield Field(f"{name} before its unit", partial(change, first, last))
         offset += len(line) + 1

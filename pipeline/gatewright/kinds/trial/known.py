@@ -42,7 +42,7 @@ def read(context: Context) -> Known:
     for index, entry in enumerate(document.data.get("known", ())):
         for case, seen in entry["cases"].items():
             if entries.setdefault(case, (index, seen))[0] != index:
-                code, keys = f"{context.task.kind}/listed-twice", ("known", index, "cases", case)
+                code, keys = f"{context.task.kind}/duplicate", ("known", index, "cases", case)
                 raise Refusal(document.finding(keys, code, f"'{case}' is listed twice", "keep one"))
     return Known(document, entries)
 
@@ -108,4 +108,4 @@ def accept(
     for members in group(f for f in unexcused if f.case not in added):
         first = members[0]
         message = f"no reason was given for {plural(len(members), 'case')}: {first.cause}"
-        yield Finding(f"{kind}/needs-reason", message, first.location, hint(context, first.case))
+        yield Finding(f"{kind}/no-reason", message, first.location, hint(context, first.case))
