@@ -143,6 +143,8 @@ def _hint(error: Any) -> str:
     value, limit = error.instance, error.validator_value
     if error.validator == "enum" and isinstance(value, str):
         return did_you_mean(value, map(str, limit))
+    if error.validator == "const" and value == str(limit):
+        return "remove the quotes"
     if error.validator == "type" and "string" in limit:
         if isinstance(value, dict) and len(value) == 1:
             return "YAML reads ': ' as a mapping; put quotes around the whole value"

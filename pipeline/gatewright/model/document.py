@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import yaml
 
+from gatewright.model import slips
 from gatewright.model.findings import Finding, Location, Refusal
 
 MAX_DEPTH = 64
@@ -78,7 +79,7 @@ def parse(text: str, path: str) -> Document:
             message = f"values are nested over {MAX_DEPTH} deep"
             raise Refusal(document.finding_at(where, "input/too-deep", message)) from None
         tabbed = "\t" in "".join(document.lines[where.line - 1 : where.line])
-        hint = "indent with spaces, not tabs" if tabbed else _QUOTE
+        hint = "indent with spaces, not tabs" if tabbed else slips.hint(text, where) or _QUOTE
         raise Refusal(document.finding_at(where, "yaml/syntax", message, hint)) from None
     except yaml.reader.ReaderError as error:
         where = Location(path, text.encode().count(b"\n", 0, error.position) + 1)

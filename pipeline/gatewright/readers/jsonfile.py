@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from gatewright.model import slips
 from gatewright.model.findings import Finding, Location, Refusal
 
 
@@ -15,4 +16,4 @@ def parse(text: str, shown: str) -> Any:
     except ValueError as error:
         where = Location(shown, getattr(error, "lineno", 0), getattr(error, "colno", 0))
         message = f"this is not valid JSON: {getattr(error, 'msg', error)}"
-        raise Refusal(Finding("input/malformed", message, where)) from None
+        raise Refusal(Finding("input/malformed", message, where, slips.hint(text, where))) from None

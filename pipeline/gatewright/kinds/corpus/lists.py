@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from gatewright.kinds.corpus import outcomes
+from gatewright.model import slips
 from gatewright.model.findings import Finding, Location, Refusal
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
@@ -28,9 +29,12 @@ def _refusal(message: str, path: str, line: int) -> Refusal:
     return Refusal(Finding("corpus/bad-list", message, Location(path, line)))
 
 
-def _not_json(error: Exception, path: str, line: int) -> Refusal:
+def _not_json(error: Exception, text: str, where: Location) -> Refusal:
     why = outcomes.TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", error)
-    return _refusal(f"this is not JSON: {why}", path, line)
+    hint = slips.hint(text, where)
+    if not where.path.lower().endswith(".json") and text.lstrip().startswith("[\n"):
+        hint = "JSON Lines has one value a line; name a file that holds one list `.json`"
+    return Refusal(Finding("corpus/bad-list", f"this is not JSON: {why}", where, hint))
 
 
 def _yaml(text: str, path: str) -> Iterator[tuple[int, Any]]:
@@ -66,7 +70,7 @@ def _json_lines(text: str, path: str) -> Iterator[tuple[int, Any]]:
             try:
                 entry = outcomes.parse(line)
             except ValueError as error:
-                raise _not_json(error, path, number) from None
+                raise _not_json(error, text, Location(path, number)) from None
             yield number, entry
 
 
@@ -77,7 +81,7 @@ def _json(text: str, path: str) -> Iterator[tuple[int, Any]]:
     try:
         values = outcomes.parse(text)
     except ValueError as error:
-        raise _not_json(error, path, getattr(error, "lineno", 1)) from None
+        raise _not_json(error, text, Location(path, getattr(error, "lineno", 1))) from None
     if not isinstance(values, list):
         raise _refusal("this file must hold a list of cases", path, 1)
     # The decoder tells no positions, so step over the entries once more for their lines.
