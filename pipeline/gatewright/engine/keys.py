@@ -117,7 +117,7 @@ class Keys:
         return parts
 
     def _listed_products(self, task: Task, reads: Selection) -> list[str]:
-        """Listings leave out other tasks' ignored products, but it wants those that it waits for."""
+        """Listings leave out other tasks' ignored products, but a dependant wants them."""
         checkout = self.checkout
         earlier = graph.in_order(checkout.tasks, task.waits_for) if checkout.products else []
         return sorted(
