@@ -91,10 +91,11 @@ def stage(store: Store, output: Output, draft: str) -> None:
 
 
 def place(draft: str, target: str) -> None:
+    if not os.path.isdir(folder := os.path.dirname(target)):
+        os.makedirs(folder, exist_ok=True)
     try:
         os.replace(draft, target)
     except OSError:
         if os.path.isdir(target) and not os.path.islink(target):
             os.rmdir(target)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
         shutil.move(draft, target)  # the target may be on another file system

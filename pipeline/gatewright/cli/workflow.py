@@ -83,12 +83,12 @@ def _plan(root: str, options: argparse.Namespace) -> Plan:
     shards = options.shards or "1"
     if not (shards.isdecimal() and 1 <= int(shards) <= MAX_SHARDS):
         raise _refusal(
-            "bad-option", f"--shards must be a number from 1 to {MAX_SHARDS}, not '{shards}'"
+            "usage", f"--shards must be a number from 1 to {MAX_SHARDS}, not '{shards}'"
         )
     if options.remote and not re.fullmatch(r"https?://[^\s@/]+(/\S*)?", options.remote):
         hint = "credentials go in the secret GATEWRIGHT_REMOTE_TOKEN"
         raise _refusal(
-            "bad-option", "--remote must be an http(s) URL without a user or password", hint
+            "usage", "--remote must be an http(s) URL without a user or password", hint
         )
     sharded = int(shards) > 1
     install = _install(root, options.install) if sharded or not options.entry else ""

@@ -37,6 +37,10 @@ class Provenance:
                 stderr=subprocess.DEVNULL,
                 env=git.environment(),
             )
+            # It should fill the gaps when one core is idle, and not slow the work on all of them.
+            os.setpriority(
+                os.PRIO_PROCESS, self.process.pid, os.getpriority(os.PRIO_PROCESS, 0) + 7
+            )
 
     def result(self) -> Record:
         if self.process:

@@ -23,5 +23,7 @@ def hint(text: str, where: Location) -> str:
         for pattern, mend in patterns.items():
             if re.match(pattern, lines[number - 1][:1000]):
                 return mend.format(number)
-    comma = is_json and re.search(r",\s*[]}][^\n]*\Z", "\n".join(lines[-2:])[-1000:])
+    # Python points at the bracket, or from 3.13 at the comma.
+    near = text.split("\n", where.line + 1)[max(0, where.line - 2) : where.line + 1]
+    comma = is_json and re.search(r",\s*[]}]", "\n".join(line[-1000:] for line in near))
     return "JSON allows no comma before a closing bracket" if comma else ""

@@ -27,6 +27,7 @@ MISSING = os.stat_result((0,) * 10, {"st_ctime_ns": 0, "st_mtime_ns": 0})
 _fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _ctime = attrgetter("st_ctime_ns")
 SETTLED_NS = 2_000_000_000
+_UNSEEN = (0, "")
 _SMALL = 1 << 20
 
 
@@ -180,15 +181,14 @@ class Files:
                 result.append(self.listing(folder, spec, entries(where)))
             elif not stat.S_ISREG(status.st_mode) or name == ".git":
                 result.append(self.state(f"{where}/{name}", status))
-            elif (seen := known.get(name)) and seen[0] == hash(_fields(status)):
+            elif (seen := known.get(name, _UNSEEN))[0] == (now := hash(_fields(status))):
                 result.append(seen[1])
             else:
-                result.append(
-                    self.state(f"{where}/{name}", status, self.filters.get((folder, name)))
-                )
-                if seen and seen[1][1:] != result[-1][1:] and self._is_backdated(folder, status):
+                keep = self.filters.get((folder, name)) if self.filters else None
+                result.append(self.state(f"{where}/{name}", status, keep))
+                if seen[1] and seen[1][1:] != result[-1][1:] and self._is_backdated(folder, status):
                     self.backdated.add(f"{folder}/{name}"[2:])
-                entry = hash(_fields(status)) if status.st_ctime_ns < settled else 0, result[-1]
+                entry = now if status.st_ctime_ns < settled else 0, result[-1]
                 if entry != seen:
                     known[name] = entry
                     self.learned.add(folder)
