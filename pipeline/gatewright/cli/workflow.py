@@ -82,14 +82,10 @@ def _plan(root: str, options: argparse.Namespace) -> Plan:
     tasks = open_manifest(root).tasks
     shards = options.shards or "1"
     if not (shards.isdecimal() and 1 <= int(shards) <= MAX_SHARDS):
-        raise _refusal(
-            "usage", f"--shards must be a number from 1 to {MAX_SHARDS}, not '{shards}'"
-        )
+        raise _refusal("usage", f"--shards must be a number from 1 to {MAX_SHARDS}, not '{shards}'")
     if options.remote and not re.fullmatch(r"https?://[^\s@/]+(/\S*)?", options.remote):
         hint = "credentials go in the secret GATEWRIGHT_REMOTE_TOKEN"
-        raise _refusal(
-            "usage", "--remote must be an http(s) URL without a user or password", hint
-        )
+        raise _refusal("usage", "--remote must be an http(s) URL without a user or password", hint)
     sharded = int(shards) > 1
     install = _install(root, options.install) if sharded or not options.entry else ""
     setup = options.setup or []
