@@ -1,3 +1,4 @@
+# Each linked test runs with Python and git alone, so that `./dev ci` passes on any machine.
 # What gatewright promises its users: the API for other packages' kinds, the kinds and the commands.
 version: 1
 registries:
@@ -9,13 +10,13 @@ items:
   command.compare: {class: release-tested, tests: [tests/measure/test_compare.py::test_the_terminal_view]}
   command.digest: {class: release-tested, tests: [tests/measure/test_cohort.py::test_the_lock_file_names_its_key]}
   command.graph: {class: release-tested, tests: [tests/core/test_cli.py::test_graph]}
-  command.import: {class: release-tested, tests: [tests/measure/test_import.py::test_runs_become_samples_that_can_be_compared]}
+  command.import: {class: release-tested, tests: [tests/measure/test_import.py::test_a_rejected_token_is_reported_and_never_shown]}
   command.init: {class: release-tested, tests: [tests/core/test_init.py::test_init_overwrites_nothing_and_can_be_repeated]}
   command.inventory: {class: release-tested, tests: [tests/core/test_cli.py::test_inventory_and_accept]}
   command.report: {class: release-tested, tests: [tests/reports/test_pull_request.py::test_rewriting_the_readme_makes_no_task_stale]}
   command.schema: {class: release-tested, tests: [tests/core/test_cli.py::test_schema_and_usage_errors]}
   command.verify: {class: release-tested, tests: [tests/remote/test_shards.py::test_three_shards_with_a_failure_give_the_verdict_of_one_machine]}
-  command.workflow: {class: release-tested, tests: [tests/reports/test_workflow.py::test_the_workflow_passes_actionlint_and_its_first_line_repeats_it]}
+  command.workflow: {class: release-tested, tests: [tests/reports/test_workflow.py::test_each_job_gets_only_what_it_needs]}
   gatewright.api.Context.args: {class: release-tested, tests: [tests/surface/test_api.py::test_arguments_are_passed_on]}
   gatewright.api.Context.base: {class: release-tested, tests: [tests/surface/test_api.py::test_the_base_is_the_one_that_was_asked_for]}
   gatewright.api.Context.dir: {class: release-tested, tests: [tests/surface/test_api.py::test_paths_are_relative_to_the_tasks_folder]}
@@ -41,7 +42,7 @@ items:
   kind.corpus: {class: release-tested, tests: [tests/corpus/test_doit.py::test_a_run_a_replay_an_accept_and_a_reuse_through_doit]}
   kind.coverage: {class: release-tested, tests: [tests/evidence/test_coverage.py::test_it_fails_closed]}
   kind.crash: {class: release-tested, tests: [tests/trials/test_crash.py::test_a_plain_overwrite_is_caught_by_the_first_kill]}
-  kind.features: {class: release-tested, tests: [tests/evidence/test_features.py::test_it_says_who_switched_a_feature_on]}
+  kind.features: {class: release-tested, tests: [tests/evidence/test_features.py::test_a_variable_must_be_absent_not_merely_off]}
   kind.hostile: {class: release-tested, tests: [tests/trials/test_hostile.py::test_a_traceback_is_grouped_located_shrunk_and_replayed]}
   kind.layers: {class: release-tested, tests: [tests/evidence/test_layers.py::test_edges_go_strictly_down]}
   kind.measure: {class: release-tested, tests: [tests/measure/test_sampling.py::test_a_campaign_warms_up_interleaves_and_appends]}

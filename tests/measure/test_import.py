@@ -1,7 +1,9 @@
 import hashlib
 import json
 import socket
+import threading
 from datetime import timedelta, timezone
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
@@ -277,3 +279,24 @@ def test_a_token_goes_only_to_the_server_that_it_is_for(given, root, token):
 def test_an_unsafe_address_or_token_is_refused(given, token):
     with pytest.raises(Refusal):
         github.token_for(github.api_url(given), {"GH_ENTERPRISE_TOKEN": token})
+
+
+def test_a_rejected_token_is_reported_and_never_shown(project, head, gatewright, monkeypatch):
+    """An error needs no description of the API, so this one runs on any machine."""
+    offered = []
+
+    class Rejecting(BaseHTTPRequestHandler):
+        def do_GET(self):
+            offered.append(self.headers["Authorization"])
+            self.send_error(401)
+
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", TOKEN)
+    with HTTPServer(("127.0.0.1", 0), Rejecting) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        api = f"http://127.0.0.1:{server.server_port}"
+        chosen = ["--repo", "o/r", "--job=a", "--step", "Test", "--workflow", "ci.yml", *DATES]
+        said = gatewright("import", "measure", "--api", api, *chosen)
+        server.shutdown()
+    assert offered == [f"Bearer {TOKEN}"] and said.code != 0
+    assert "401" in repr(said) and TOKEN not in repr(said)
+    assert not (project.root / LOG).exists()
