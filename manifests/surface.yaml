@@ -1,5 +1,5 @@
-# Each linked test runs with Python and git alone, so that `./dev ci` passes on any machine.
 # What gatewright promises its users: the API for other packages' kinds, the kinds and the commands.
+# Each linked test runs with Python and git alone, so that `./dev ci` passes on any machine.
 version: 1
 registries:
   kind: {table: "pipeline/gatewright/kinds/__init__.py::BUILT_IN"}
