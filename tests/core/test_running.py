@@ -105,6 +105,10 @@ def test_a_signal_leaves_no_process(project, number):
     project.manifest({"hang": "echo begun; " + stubborn + TREE.format("pids") + "; wait"})
     process = project.start("doit", "ci")
     wait_for((project.box / "home/pids.ready").exists)
+    if number == signal.SIGINT:  # as `pkill doit` does, to the forked helpers too
+        run = psutil.Process(process.pid)
+        for helper in [p for p in run.children(recursive=True) if p.name() == run.name()]:
+            helper.send_signal(number)
     process.send_signal(number)
     result = project.finish(process)
     assert gone(project, "pids")

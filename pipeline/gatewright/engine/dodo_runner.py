@@ -3,6 +3,7 @@ they keep doit's rules and can be ended like any other task."""
 
 import os
 import queue
+import signal
 import sys
 import tempfile
 import threading
@@ -85,6 +86,8 @@ class DodoRunner:
                 inbox.put(job)
             processes.kill_tree(os.getpid())
 
+        # An action's own forks, such as a multiprocessing pool, must die when they are told to.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         threading.Thread(target=listen, daemon=True).start()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         session = _Session(self.dodo, list(self.keys.checkout.tasks), self.keys.flags.force)

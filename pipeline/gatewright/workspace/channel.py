@@ -36,11 +36,14 @@ def fork(work: Callable[[], object], closing: Iterable[int] = ()) -> int:
     if pid := os.fork():
         return pid
     try:
-        # Signals meant for the run reach it through the parent, which ends it in good order.
+        # Signals meant for the run reach it through the parent, which ends it in good order. That
+        # includes `pkill doit`, which finds this process too. A handler, unlike SIG_IGN, does not
+        # pass to the commands that it starts.
         os.setsid()
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
+            signal.signal(number, lambda *_: None)
+            signal.siginterrupt(number, False)
         for descriptor in closing:
             os.close(descriptor)
         work()
