@@ -162,6 +162,15 @@ def test_a_wrong_dodo_is_named(project, source, message):
     assert result.code == 3 and message in result.out
 
 
+def test_the_repositorys_modules_serve_its_actions_and_not_us(project):
+    project.manifest({"nap": "sleep 0.2"})
+    project.write(dict.fromkeys(["yaml.py", "psutil.py", "jsonschema.py"], "theirs = True"))
+    project.write("colorsys.py", "theirs = True")
+    action = "lambda: __import__('colorsys').theirs"
+    project.write("dodo.py", f"def task_own():\n    return {{'actions': [{action}]}}")
+    assert project.doit("ci").having("passed") == ["nap", "own"]
+
+
 def test_a_signal_ends_a_dodo_task(project):
     project.write(
         "dodo.py", "def task_x(): return {'actions': ['echo $$ > p; mv p pid; exec sleep 100']}"

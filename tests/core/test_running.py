@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 from gatewright.model.checks import Verdict
 from gatewright.model.contracts import contract
-from harness import BIN, codes, wait_for
+from harness import BIN, codes, needs_observation, wait_for
 
 
 def statuses(result):
@@ -115,6 +116,46 @@ def test_a_signal_leaves_no_process(project, number):
     if number != signal.SIGKILL:
         assert (result.code, result.record["status"]) == (128 + number, "interrupted")
         assert project.read(result.task("hang")["log"]) == "begun\n"
+
+
+@needs_observation
+def test_a_killed_tracer_fails_its_task_and_leaves_no_process(project):
+    project.manifest({"hang": TREE.format("pids") + "; wait"})
+    process = project.start("doit", "ci")
+    wait_for((project.box / "home/pids.ready").exists)
+    run = psutil.Process(process.pid)
+    (tracer,) = [child for child in run.children() if child.name() == run.name()]
+    tracer.kill()
+    assert "killed by SIGKILL" in project.finish(process).out
+    assert gone(project, "pids")
+
+
+@pytest.mark.parametrize("observe", [True, False])
+def test_plain_words_do_what_the_shell_would(project, observe):
+    project.write({"bare": "echo no interpreter line\n", "bin/own": "#!/bin/sh\necho own $1\n"})
+    project.write("locked", "#!/bin/sh\n")
+    for name in ("bare", "bin/own"):
+        (project.root / name).chmod(0o755)
+    env = {"PATH": f"bin:{project.env['PATH']}"}
+    steps = [
+        "./bare",
+        "own a=b",
+        "A=1 own",
+        "exit 7",
+        "echo --version",
+        "no-such-program",
+        "./locked",
+    ]
+    tasks = {f"t{n}": {"run": step, "env": env} for n, step in enumerate(steps)}
+    project.manifest(tasks, observe=observe)
+    result = project.doit("ci")
+    for name, task in tasks.items():
+        shell = subprocess.run(
+            task["run"], shell=True, cwd=project.root, env=env, capture_output=True, text=True
+        )
+        assert result.task(name)["exit"] == shell.returncode
+        assert not shell.stdout or project.read(result.task(name)["log"]) == shell.stdout
+    assert re.search("no-such-program: .*not found", result.out)
 
 
 def test_the_memory_of_the_whole_tree_is_measured(project):

@@ -5,9 +5,9 @@ serves them all.
 """
 
 import os
-import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -356,8 +356,8 @@ def test_sigkill_in_a_task_then_the_input_reverted(racer):
     process = racer.start("doit", "ci")
     reach(racer, "after")
     for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]:
-        if member.is_running():
-            os.kill(member.pid, signal.SIGKILL)
+        with suppress(psutil.NoSuchProcess):  # the supervisor is ending them too
+            member.kill()
     assert racer.finish(process).record["status"] == "unfinished"
     release(racer, "after")
     racer.write("source", "one\n")

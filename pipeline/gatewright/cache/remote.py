@@ -146,7 +146,7 @@ class Shared:
         self._end()
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        from gatewright.workspace.interruption import noticing
+        from gatewright.workspace.signals import noticing
 
         self._signals = self._cleanup.enter_context(noticing())
         command = [sys.executable, "-P", "-m", "gatewright.cache.courier"]

@@ -21,6 +21,7 @@ class Dodo:
         self.file = {**values, **options}.get("dodoFile", "dodo.py")
         # A __pycache__ would make the tree dirty in a repository that does not ignore it.
         writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        usual = list(sys.path)
         try:
             loader.setup({**values, **options})
             self.config = {**(loader.config or {}).get("GLOBAL", {}), **loader.load_doit_config()}
@@ -33,6 +34,9 @@ class Dodo:
             raise Refusal(self._crash(error)) from None
         finally:
             sys.dont_write_bytecode = writing
+            # doit puts the repository first, where its yaml.py would stand in for our own imports.
+            self.import_path = list(sys.path)
+            sys.path[:] = dict.fromkeys([*usual, *sys.path])
         self.tasks = {task.name: task for task in loaded}
 
     def _crash(self, error: Exception) -> Finding:

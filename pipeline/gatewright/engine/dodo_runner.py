@@ -90,6 +90,7 @@ class DodoRunner:
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         threading.Thread(target=listen, daemon=True).start()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        sys.path[:] = self.dodo.import_path
         session = _Session(self.dodo, list(self.keys.checkout.tasks), self.keys.flags.force)
         while True:
             name, log, passed = inbox.get()

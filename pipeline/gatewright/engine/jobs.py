@@ -11,6 +11,10 @@ from gatewright.engine.outputs import log_path
 from gatewright.model.task import NESTED, STATE, Task, file_name
 from gatewright.workspace.supervisor import Job
 
+_PLAIN = re.compile(r"[\w./][\w./-]*( [\w ./:,+@%=-]*)?", re.ASCII)
+# Programs of these names exist too, and behave in other ways.
+_SHELLS_OWN = frozenset(["echo", "kill", "printf", "pwd", "test", "time"])
+
 
 def scratch(root: str, name: str, purpose: str) -> str:
     return f"{root}/{STATE}/tmp/{file_name(name)}.{os.getpid()}.{purpose}"
@@ -33,8 +37,15 @@ def _steps(task: Task, args: tuple[str, ...]) -> list[list[str]]:
     steps = [step.strip() for step in task.steps]
     if args and not any(re.search(r"\$\{?[@*]", step) for step in steps):
         steps[-1] += " " + shlex.join(args)
+    return [_command(step, args) for step in steps]
+
+
+def _command(step: str, args: tuple[str, ...]) -> list[str]:
+    """Plain words need no shell, whose start is a tenth of a quick task."""
+    if _PLAIN.fullmatch(step) and (words := step.split())[0] not in _SHELLS_OWN:
+        return words
     # In a script of several lines, as in a list of steps, the first failure ends it.
-    return [["/bin/sh", "-ec" if "\n" in step else "-c", step, "sh", *args] for step in steps]
+    return ["/bin/sh", "-ec" if "\n" in step else "-c", step, "sh", *args]
 
 
 def _gate(keys: Keys, task: Task, cache: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -22,6 +21,7 @@ from gatewright.model.findings import Refusal
 from gatewright.model.outcome import ACCEPTED, Outcome
 from gatewright.model.task import NESTED, STATE
 from gatewright.workspace.masking import mask
+from gatewright.workspace.signals import handling
 
 INVALID = 3
 
@@ -100,7 +100,7 @@ class _Run:
     def to_the_end(self) -> int:
         checkout, flags = self.checkout, self.flags
         display = Display(self.root, checkout.tasks, self.plan, flags.verbosity)
-        with self._signals(), _shield():
+        with handling(self._note), _shield():
             local = Local(self.keys, self.outcomes, self.began, self.dodo)
             local.before_first_start = self._announce
             executor: Executor = local
@@ -128,20 +128,8 @@ class _Run:
                 say(f"warning: the reports could not be written: {error}", error=True)
         return int(final["exit"])
 
-    @contextmanager
-    def _signals(self) -> Iterator[None]:
-        def note(number: int, frame: object) -> None:
-            self.signal = number
-
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-            numbers.append(signal.SIGHUP)
-        earlier = {number: signal.signal(number, note) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
+    def _note(self, number: int) -> None:
+        self.signal = number
 
     def _announce(self) -> None:
         """From here on, SIGKILL leaves a report that says so."""

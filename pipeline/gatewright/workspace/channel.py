@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from gatewright.workspace.signals import STOPS
+
 
 def send(descriptor: int, value: Any) -> None:
     body = marshal.dumps(value)
@@ -41,13 +43,13 @@ def fork(work: Callable[[], object], closing: Iterable[int] = ()) -> int:
         # pass to the commands that it starts.
         os.setsid()
         signal.set_wakeup_fd(-1)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in STOPS:
             signal.signal(number, lambda *_: None)
             signal.siginterrupt(number, False)
         for descriptor in closing:
             os.close(descriptor)
         work()
-    except BrokenPipeError:
+    except ConnectionError:  # whoever it worked for is gone
         pass
     except BaseException:
         sys.excepthook(*sys.exc_info())

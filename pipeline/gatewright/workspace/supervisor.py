@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from gatewright.workspace import channel
@@ -31,8 +32,16 @@ class Job(NamedTuple):
     timeout: float | None
 
 
-def serve(jobs: int, deliver: Callable[[dict[str, Any]], None]) -> None:
-    """Run each job, and deliver its `exit`, `seconds`, `cpu`, `memory`, `timed_out`."""
+Aside = Callable[[Callable[[], None]], None]
+
+
+def serve(
+    jobs: int, deliver: Callable[[dict[str, Any]], None], aside: Aside = lambda work: work()
+) -> None:
+    """Run each job, and deliver its `exit`, `seconds`, `cpu`, `memory`, `timed_out`.
+
+    `aside` does the work that reads /proc, which must not depend on a tracer.
+    """
     if sys.platform == "linux":
         import ctypes
 
@@ -43,12 +52,12 @@ def serve(jobs: int, deliver: Callable[[dict[str, Any]], None]) -> None:
     signal.siginterrupt(signal.SIGCHLD, False)  # our own calls may be waiting for a tracer
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     while job := channel.receive(jobs):
-        deliver(_Execution(Job(*job), jobs, wakeups).run())
+        deliver(_Execution(Job(*job), jobs, wakeups, aside).run())
 
 
 class _Execution:
-    def __init__(self, job: Job, jobs: int, wakeups: int) -> None:
-        self.job, self.jobs, self.wakeups = job, jobs, wakeups
+    def __init__(self, job: Job, jobs: int, wakeups: int, aside: Aside) -> None:
+        self.job, self.jobs, self.wakeups, self.aside = job, jobs, wakeups, aside
         self.began = time.monotonic()
         self.output, self.sink = os.pipe()
         self.masker = Masker(job.secrets)
@@ -84,18 +93,24 @@ class _Execution:
             "timed_out": self.timed_out,
         }
 
-    def step(self, command: list[str]) -> int:
+    def spawn(self, command: list[str]) -> int:
         streams = [(os.POSIX_SPAWN_DUP2, self.sink, number) for number in (1, 2)]
+        start = partial(
+            os.posix_spawnp,
+            file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), *streams],
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these
+        )
+        os.chdir(self.job.cwd)
+        with suppress(KeyError, OSError):
+            os.putenv("PATH", self.job.env["PATH"])  # it is our own that is searched
+            return start(command[0], command, self.job.env)
+        # The shell also knows its built-ins and scripts with no `#!`, and says what is wrong.
+        return start("/bin/sh", ["/bin/sh", "-c", '"$@"', "sh", *command], self.job.env)
+
+    def step(self, command: list[str]) -> int:
         try:
-            os.chdir(self.job.cwd)
-            pid = os.posix_spawn(
-                command[0],
-                command,
-                self.job.env,
-                file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), *streams],
-                setpgroup=0,
-                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these
-            )
+            pid = self.spawn(command)
         except OSError as error:
             self.write(self.masker.feed(os.fsencode(f"{error.filename}: {error.strerror}\n")))
             return 127
@@ -108,7 +123,7 @@ class _Execution:
             if self.timed_out or self.pump(min(sample_at, deadline) - now, self.jobs):
                 return -signal.SIGTERM
             if now >= sample_at:
-                self.sample()
+                self.aside(self.sample)
                 sample_at = now + min(1.0, now - self.began)
         return self.exits[pid]
 
@@ -171,12 +186,15 @@ class _Execution:
             self.signal_all(signal.SIGKILL)
 
     def signal_all(self, number: int) -> None:
-        import psutil
+        def send() -> None:
+            import psutil
 
-        self.sample()
-        for member in self.members:
-            with suppress(psutil.Error):
-                member.send_signal(number)
+            self.sample()
+            for member in self.members:
+                with suppress(psutil.Error):
+                    member.send_signal(number)
+
+        self.aside(send)
         for leader in self.leaders if sys.platform != "linux" else ():
             with suppress(OSError):
                 os.killpg(leader, number)

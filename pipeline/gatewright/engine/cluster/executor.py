@@ -25,7 +25,7 @@ from gatewright.model.findings import Finding, Refusal
 from gatewright.model.outcome import GOOD, Outcome
 from gatewright.model.task import STATE, Task
 from gatewright.workspace import environment
-from gatewright.workspace.interruption import noticing
+from gatewright.workspace.signals import noticing
 
 MOST_LOSSES = 3  # after which the task itself is the likely cause
 _LOOK_AHEAD = 32

@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fcntl import ioctl
 from typing import Any
@@ -22,7 +23,7 @@ _ENCODING = sys.getfilesystemencoding()
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _RENAME_EXCHANGE = 2
 _FINISHED = 0o7654
-Arguments = list[int]
+Arguments = tuple[int, ...]
 
 
 def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) -> None:
@@ -36,10 +37,14 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
             with suppress(OSError):
                 os.mkdir("", _FINISHED)
 
+        # A filter binds only the thread that installs it. This earlier one stays free, so it can
+        # end the task's processes even if the tracer is killed and every filtered call fails.
+        free = ThreadPoolExecutor(1)
+        free.submit(int).result()
         listener = seccomp.install()
         socket.send_fds(theirs, [b"."], [listener])
         os.close(listener)
-        supervisor.serve(jobs, deliver)
+        supervisor.serve(jobs, deliver, lambda work: free.submit(work).result())
 
     def leave(number: int, frame: object) -> None:
         if os.waitpid(-1, os.WNOHANG)[0]:
@@ -48,7 +53,9 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
     signal.signal(signal.SIGCHLD, leave)
     pid = channel.fork(supervise, [results])
     theirs.close()
-    listener = socket.recv_fds(ours, 1, 1)[1][0]
+    if not (sent := socket.recv_fds(ours, 1, 1)[1]):
+        return  # the supervisor was killed, and the run will say so
+    listener = sent[0]
     # Since Linux 6.6: hand the processor straight over, which halves the cost of a call.
     with suppress(OSError):
         ioctl(listener, seccomp.SET_FLAGS, seccomp.SYNC_WAKE_UP)
@@ -73,39 +80,39 @@ class _Trace:
         column, empty = seccomp.COLUMN, bytes(seccomp.NOTIFICATION.size)
         handlers = {seccomp.NUMBERS[name][column]: f for name, f in self.handlers().items()}
         ends = seccomp.NUMBERS["mkdir"][column], seccomp.NUMBERS["mkdirat"][column]
-        unpack, pack, expected = seccomp.NOTIFICATION.unpack, seccomp.RESPONSE.pack, None
-        while True:
+        unpack, pack = seccomp.NOTIFICATION.unpack, seccomp.RESPONSE.pack
+        receive, send, native = seccomp.RECEIVE, seccomp.SEND, seccomp.ARCHITECTURE
+        moving, expected, finished = self.moving, None, False
+        while not finished:
             try:
-                ident, thread, call, arch, *args = unpack(ioctl(listener, seccomp.RECEIVE, empty))
+                notice = unpack(ioctl(listener, receive, empty))
             except (FileNotFoundError, InterruptedError):  # a signal took the caller away
                 continue
-            self.interrupted |= expected is not None and ident != expected
+            ident, thread, call, arch = notice[:4]
+            if ident != expected and expected is not None:
+                self.interrupted = True
             expected, error = ident + 1, None
-            finished = thread == supervisor_pid and call in ends and _FINISHED in args[1:3]
             try:
                 if thread == supervisor_pid:
-                    pass
-                elif arch != seccomp.ARCHITECTURE or call not in handlers:
+                    finished = call in ends and _FINISHED in notice[5:7]
+                elif arch != native or call not in handlers:
                     self.blind = "it ran a program of another architecture"
                 else:
-                    self.moving.discard(thread)
-                    error = handlers[call](thread, args)
+                    if moving:
+                        moving.discard(thread)
+                    error = handlers[call](thread, notice[4:])
             except PermissionError:
                 self.blind = "one of its processes forbids being inspected"
             except (OSError, ValueError, OverflowError, RecursionError):
                 pass  # the caller is gone, or the kernel is about to reject its arguments
             try:
-                ioctl(
-                    listener, seccomp.SEND, pack(ident, -error, 0) if error else pack(ident, 0, 1)
-                )
+                ioctl(listener, send, pack(ident, -error, 0) if error else pack(ident, 0, 1))
             except FileNotFoundError:
                 self.interrupted, finished = True, False
-            if finished:
-                self.forget_processes()
-                stranger = self.sockets.stranger and f"it talked to {self.sockets.stranger}"
-                disturbed = self.interrupted and self.fragile
-                doubts = {"doubt": self.blind or stranger, "disturbed": disturbed}
-                return self.files.result() | doubts
+        self.forget_processes()
+        stranger = self.sockets.stranger and f"it talked to {self.sockets.stranger}"
+        doubts = {"doubt": self.blind or stranger, "disturbed": self.interrupted and self.fragile}
+        return self.files.result() | doubts
 
     def handlers(self) -> dict[str, Callable[[int, Arguments], Any]]:
         files, path = self.files, self.path
@@ -136,9 +143,9 @@ class _Trace:
             **both("execve", "execveat", self.execute),
             **dict.fromkeys(["mount", "chroot", "pivot_root", "setns"], unseen),
             **dict.fromkeys(["getdents", "getdents64"], self.list_folder),
-            "open": lambda t, a: self.open(path(t, here, a[0]), a[1]),
-            "openat": lambda t, a: self.open(path(t, a[0], a[1]), a[2]),
-            "openat2": lambda t, a: self.open(path(t, a[0], a[1]), self.number(t, a[2])),
+            "open": lambda t, a: self.open(t, (here, *a)),
+            "openat": self.open,
+            "openat2": lambda t, a: self.open(t, (a[0], a[1], self.number(t, a[2]))),
             "rename": lambda t, a: files.rename(path(t, here, a[0]), path(t, here, a[1])),
             "renameat": lambda t, a: files.rename(path(t, a[0], a[1]), path(t, a[2], a[3])),
             "renameat2": self.rename,
@@ -172,14 +179,11 @@ class _Trace:
     def number(self, thread: int, address: int) -> int:
         return int.from_bytes(self.memory(thread, address, 8), "little")
 
-    def text(self, thread: int, address: int) -> str:
-        data, end, _ = self.memory(thread, address, 128).partition(b"\0")
+    def path(self, thread: int, folder: int, address: int) -> str:
+        data, end, _ = self.memory(thread, address, 256).partition(b"\0")
         if not end:
             data = self.memory(thread, address, _PATH_MAX).partition(b"\0")[0]
-        return data.decode(_ENCODING, "surrogateescape")
-
-    def path(self, thread: int, folder: int, address: int) -> str:
-        return self.absolute(thread, folder & 0xFFFFFFFF, self.text(thread, address))
+        return self.absolute(thread, folder & 0xFFFFFFFF, data.decode(_ENCODING, "surrogateescape"))
 
     def absolute(self, thread: int, folder: int, name: str) -> str:
         if name[:1] == "/":
@@ -194,7 +198,8 @@ class _Trace:
                 self.cwds[thread] = cwd
         return f"{cwd}/{name}"
 
-    def open(self, path: str, flags: int) -> None:
+    def open(self, thread: int, args: Arguments) -> None:
+        path, flags = self.path(thread, args[0], args[1]), args[2]
         if not flags & _WRITING or flags & _O_TMPFILE:
             self.files.read(path)
         elif flags & os.O_TRUNC:
