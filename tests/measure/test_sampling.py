@@ -1,15 +1,16 @@
 import json
-import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
 
-from gatewright.kinds.measure import checkout
+from gatewright.kinds.measure import checkout, stopwatch
 from harness import codes, require, wait_for
 from measure.lanes import LOG, declare, samples
+from patience import growing_limit, wait_until_ended
 
 
 def measure(project, variants=None, *args, **settings):
@@ -45,9 +46,26 @@ def test_each_boundary_is_timed_under_its_own_name(project):
     assert interval.get("memory", 0) < 20 << 20, "the gate's own memory is not the command's"
 
 
-def test_memory_is_that_of_the_whole_tree(project):
-    hold = "python -S -c 'import time; held = b\"x\" * (30 << 20); time.sleep(1.5)'"
-    measure(project, {"a": f"{hold} & {hold}; wait"})
+def test_memory_is_that_of_the_whole_tree(project, monkeypatch):
+    box, resident = project.box, stopwatch._resident
+
+    def look(pid):
+        """The two processes hold their memory until one look has met both."""
+        both, total = (box / "a").exists() and (box / "b").exists(), resident(pid)
+        if both:
+            (box / "seen").touch()
+        return total
+
+    monkeypatch.setattr(stopwatch, "_resident", look)
+    script = f"""
+        import os, sys, time
+        held = b"x" * (30 << 20)
+        open("{box}/" + sys.argv[1], "w").close()
+        while not os.path.exists("{box}/seen"):
+            time.sleep(0.01)
+    """
+    project.write("hold.py", script)
+    measure(project, {"a": "python -S hold.py a & python -S hold.py b; wait"}, case_timeout="2m")
     assert samples(project)[0]["boundaries"]["interval"]["memory"] > 60 << 20
 
 
@@ -68,20 +86,14 @@ def test_a_run_that_never_reached_its_steps_has_no_interval(project):
     assert sorted(sample["boundaries"]) == ["job", "prepare"]
 
 
-def test_a_slow_step_times_out_and_what_is_left_in_the_background_is_ended(project):
+@growing_limit
+def test_a_slow_step_times_out_and_what_is_left_in_the_background_is_ended(project, limit):
     pid = project.box / "pid"
     steps = [f"sleep 600 & echo $! > {pid}", "sleep 600"]
-    verdict = measure(project, {"a": steps}, case_timeout="500ms")
-    assert (codes(verdict), samples(project)[0]["status"]) == (["measure/timed-out"], "timed-out")
-    assert "cpu" not in samples(project)[0]["boundaries"]["interval"]
-
-    def gone():
-        try:
-            return psutil.Process(int(pid.read_text())).status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_for(gone)
+    verdict = measure(project, {"a": steps}, case_timeout=limit)
+    assert (codes(verdict), samples(project)[-1]["status"]) == (["measure/timed-out"], "timed-out")
+    assert "cpu" not in samples(project)[-1]["boundaries"]["interval"]
+    wait_until_ended(int(pid.read_text()))
 
 
 @pytest.mark.parametrize(
@@ -178,7 +190,9 @@ def interruptible(project):
     """The third run waits, for as long as the file `hold` exists."""
     box = project.box
     step = f"echo >> {box}/runs; if [ -e {box}/hold -a $(wc -l < {box}/runs) = 3 ]; then "
-    declare(project, dict.fromkeys("ab", f"{step}touch {box}/waiting; sleep 600; fi"), samples=3)
+    declare(
+        project, dict.fromkeys("ab", f"{step}touch {box}/waiting; exec sleep 600; fi"), samples=3
+    )
     project.commit()
     project.git("branch", "-m", "work")
     project.git("branch", "main")
@@ -192,8 +206,12 @@ def interruptible(project):
 def test_an_interrupted_campaign_keeps_its_samples_and_resumes(project, stop):
     running = interruptible(project)
     others = psutil.Process(running.pid).children(recursive=True) if stop == signal.SIGKILL else []
-    for pid in [running.pid, *(process.pid for process in others)]:
-        os.kill(pid, stop)
+    # As in a power cut, none of them may outlive another for long enough to tidy up.
+    for number in (signal.SIGSTOP, stop) if others else (stop,):
+        for process in [running, *others]:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+    wait_until_ended(*(process.pid for process in others))
     assert project.finish(running).code != 0
     cancelled = ["cancelled"] * (stop == signal.SIGINT)
     assert [sample["status"] for sample in samples(project)] == ["passed", "passed", *cancelled]
@@ -212,7 +230,8 @@ def test_an_interrupted_campaign_keeps_its_samples_and_resumes(project, stop):
 @pytest.mark.parametrize(("change", "args"), [(True, ()), (False, ("--fresh",))])
 def test_a_campaign_does_not_resume_on_another_tree_or_when_told_not_to(project, change, args):
     once = project.box / "once"
-    verdict = measure(project, {"a": "true", "b": f"test -e {once} || kill $PPID", "c": "true"})
+    stops = f"test -e {once} || {{ kill $PPID; sleep 600; }}"
+    verdict = measure(project, {"a": "true", "b": stops, "c": "true"})
     assert codes(verdict) == ["measure/interrupted"]
     once.touch()
     if change:

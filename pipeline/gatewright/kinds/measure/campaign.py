@@ -18,6 +18,7 @@ from gatewright.kinds.measure.stopwatch import Stopwatch
 from gatewright.model.canonical import digest
 from gatewright.model.findings import Finding, Refusal
 from gatewright.model.units import seconds
+from gatewright.workspace import signals
 
 MAX_SAMPLES = 20_000  # which the log's limit has room for
 
@@ -83,7 +84,7 @@ def run(campaign: Campaign, settings: Settings, context: Context) -> Iterator[tu
         for sha, slots in groupby(campaign.todo, lambda slot: slot.sha)
     }
     done = campaign.total - len(campaign.todo)
-    with checkout.yard(context) as yard, stopwatch.cancellable():
+    with checkout.yard(context) as yard, signals.handling(stopwatch.cancel):
         # Copied once, so that an edit during the campaign cannot change the harness.
         files = provenance.harness_files(settings, context)
         checkout.copy(context.root, yard / "harness", files)

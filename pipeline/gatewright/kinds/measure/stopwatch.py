@@ -2,23 +2,21 @@
 
 import os
 import resource
-import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import psutil
 
 from gatewright.kinds.measure.log import present
-from gatewright.workspace import processes
+from gatewright.workspace import processes, signals
 
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-_STOPS = (signal.SIGINT, signal.SIGTERM)
 _WATCHING_SHARE = 0.01  # of one core
 
 
@@ -29,7 +27,7 @@ class Timed(NamedTuple):
     ended: float
     cpu: float
     memory: int  # 0 if it ended before it was seen
-    timed_out: bool
+    timed_out: bool = False
 
 
 def timing(runs: Sequence[Timed]) -> dict[str, Any]:
@@ -50,77 +48,54 @@ class Stopwatch:
         self._running: int | None = None
         self._lingering: list[int] = []
 
-    @contextmanager
-    def cancellable(self) -> Iterator[None]:
-        """A signal ends the command, and leaves us the time to record its sample as cancelled."""
-
-        def cancel(*_: object) -> None:
-            self.cancelled = True
-            if self._running:
-                processes.kill_tree(self._running)
-
-        before = {number: signal.signal(number, cancel) for number in _STOPS}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+    def cancel(self, number: int) -> None:
+        """For a signal: the command ends, and we have the time to log its sample as cancelled."""
+        self.cancelled = True
+        if running := self._running:
+            processes.kill_tree(running)
 
     def run(self, command: str, cwd: Path, env: Mapping[str, str], output: BinaryIO) -> Timed:
+        """Watches memory and the time limit from this thread, which alone can hear a signal."""
+        peak, pause, late = 0, 0.02, False
+        with ThreadPoolExecutor(1) as pool:
+            timed = pool.submit(self._time, command, cwd, env, output)
+            deadline = time.perf_counter() + self.timeout
+            while not wait([timed], max(0.001, min(pause, deadline - time.perf_counter()))).done:
+                if not (pid := self._running):
+                    continue
+                if late := time.perf_counter() >= deadline:
+                    processes.kill_tree(pid)
+                    break
+                before = time.thread_time()
+                peak = max(peak, _resident(pid))
+                pause = max(0.02, (time.thread_time() - before) / _WATCHING_SHARE)
+        run = timed.result()
+        if -run.code in signals.STOPS or run.code - 128 in signals.STOPS:
+            time.sleep(0.05)  # a signal to the whole tree may reach the command before us
+        return run._replace(memory=max(run.memory, peak), timed_out=late)
+
+    def _time(self, command: str, cwd: Path, env: Mapping[str, str], output: BinaryIO) -> Timed:
         """Output goes straight to a file, and we sleep in the kernel, so that we cost nothing."""
-        watcher = _Watcher(self)
-        watcher.start()
-        try:
-            began = time.perf_counter()
-            process = processes.spawn(command, cwd, env, stdout=output, stderr=subprocess.STDOUT)
-            self._running = process.pid
-            if self.cancelled:
-                processes.kill_tree(process.pid)
-            _, status, usage = os.wait4(process.pid, 0)
-            ended = time.perf_counter()
-        finally:
-            self._running = None
-            watcher.done.set()
+        began = time.perf_counter()
+        process = processes.spawn(command, cwd, env, stdout=output, stderr=subprocess.STDOUT)
+        self._running = process.pid
+        if self.cancelled:
+            processes.kill_tree(process.pid)
+        _, status, usage = os.wait4(process.pid, 0)
+        ended, self._running = time.perf_counter(), None
         process.returncode = code = os.waitstatus_to_exitcode(status)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, 0)
             self._lingering.append(process.pid)
-        if -code in _STOPS or code - 128 in _STOPS:
-            time.sleep(0.05)  # a signal to the whole tree may reach the command before us
         # The kernel's figure is exact for one process, but it starts from that of the parent.
         ours = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         largest = usage.ru_maxrss * _RSS_UNIT if usage.ru_maxrss > ours * 1.05 else 0
-        cpu = usage.ru_utime + usage.ru_stime
-        return Timed(command, code, began, ended, cpu, max(watcher.peak, largest), watcher.late)
+        return Timed(command, code, began, ended, usage.ru_utime + usage.ru_stime, largest)
 
     def sweep(self) -> None:
         """End what commands left in the background, which would compete with the next sample."""
         while self._lingering:
             processes.kill_group(self._lingering.pop())
-
-
-class _Watcher(threading.Thread):
-    """Adds up the tree's memory now and then, and ends a command that takes too long."""
-
-    def __init__(self, stopwatch: Stopwatch) -> None:
-        super().__init__(daemon=True)
-        self.stopwatch = stopwatch
-        self.done = threading.Event()
-        self.peak = 0
-        self.late = False
-
-    def run(self) -> None:
-        deadline, pause = time.perf_counter() + self.stopwatch.timeout, 0.02
-        while not self.done.wait(max(0.001, min(pause, deadline - time.perf_counter()))):
-            if not (pid := self.stopwatch._running):
-                continue
-            if time.perf_counter() >= deadline:
-                self.late = True
-                processes.kill_tree(pid)
-                return
-            before = time.thread_time()
-            self.peak = max(self.peak, _resident(pid))
-            pause = max(0.02, (time.thread_time() - before) / _WATCHING_SHARE)
 
 
 def _resident(pid: int) -> int:
