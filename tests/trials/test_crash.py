@@ -6,6 +6,7 @@ import pytest
 
 from gatewright.kinds.crash import linux
 from harness import codes
+from patience import growing_limit
 
 OVERWRITE = "echo whole > $SCRATCH/db"
 RENAME = "echo whole > $SCRATCH/new && mv $SCRATCH/new $SCRATCH/db"
@@ -73,14 +74,15 @@ def test_a_later_write_on_another_thread_is_hit(project):
     assert "write 4 of 6: changed db" in finding.detail
 
 
-def test_a_write_to_mapped_memory_is_hit_by_a_timed_kill(project):
-    script = """
+@growing_limit
+def test_a_write_to_mapped_memory_is_hit_by_a_timed_kill(project, limit):
+    script = f"""
         import mmap, sys, time
         with open(sys.argv[1], "r+b", buffering=0) as file:
             file.write(b"w")
             mapped = mmap.mmap(file.fileno(), 0)
             mapped[1:3] = b"??"
-            time.sleep(0.2)
+            time.sleep({limit})
             mapped[1:3] = b"ho"
     """
     verdict = crash(project, python(project, script), "--seed", "1", prepare=OVERWRITE, kills=6)
@@ -119,9 +121,10 @@ def test_the_ledger_excuses_a_write_until_it_is_safe(project):
     assert codes(crash(project, RENAME, ledger="known.yaml")) == ["crash/stale"]
 
 
-def test_without_ptrace_it_polls_and_says_so(project, monkeypatch):
+@growing_limit
+def test_without_ptrace_it_polls_and_says_so(project, monkeypatch, limit):
     monkeypatch.setattr(linux, "seize", lambda pid: False)
-    slow = "{ sleep 0.2; echo whole; } > $SCRATCH/db"
+    slow = f"{{ sleep {limit}; echo whole; }} > $SCRATCH/db"
     verdict = crash(project, slow, prepare=OVERWRITE, kills=2, min_mid_save=1)
     assert codes(verdict) == ["crash/damaged"]
     assert "aimed by polling" in verdict.notes[-1]

@@ -9,6 +9,7 @@ import yaml
 from gatewright.kinds.hostile import changes, symptoms
 from gatewright.workspace.processes import Completed
 from harness import codes, require
+from patience import growing_limit
 
 REQUEST = '{"name": "box", "sizes": [4, 5]}'
 STRICT = "cmp -s $CASE request.json || exit 2"
@@ -63,9 +64,10 @@ def test_a_bad_end_fails_and_text_is_shrunk(project, fault, cause):
     assert 'shrunk to: "name": "bo\n' in finding.detail
 
 
-def test_a_hang_fails(project):
+@growing_limit
+def test_a_hang_fails(project, limit):
     command = f"test -s $CASE || sleep 100; {STRICT}"
-    verdict = hostile(project, command, "--case=request.json::emptied", case_timeout="500ms")
+    verdict = hostile(project, command, "--case=request.json::emptied", case_timeout=limit)
     assert [finding.message for finding in verdict.findings] == ["a hang"]
 
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness import codes, require, wait_for
+from patience import growing_limit
 
 PYTHON = "python -S"  # starts in a third of the time
 PYTEST = "pytest -x -q --assert=plain"
@@ -216,10 +217,28 @@ def test_a_mutant_that_takes_its_process_down_is_killed(project):
     assert project.gate("m").notes == ("1 mutant: 1 killed",)
 
 
-def test_a_mutant_that_hangs_is_killed(project):
-    limits(project, test=f"{PYTHON} suite.py || sleep 100", case_timeout="1s")
+@growing_limit
+def test_a_mutant_that_hangs_is_killed(project, limit):
+    limits(project, test=f"{PYTHON} suite.py || sleep 100", case_timeout=limit)
     project.write("limits.py", "def check(n):\n    if n: raise ValueError\n")
     assert project.gate("m").notes == ("1 mutant: 1 killed",)
+
+
+@pytest.mark.parametrize(
+    ("slow", "words"),
+    [
+        ("sleep 0.2", "take longer than"),
+        ("test ! -e ran || sleep 100; touch ran", "no longer pass"),
+    ],
+)
+@growing_limit
+def test_a_limit_that_the_unchanged_tests_cannot_keep_kills_nothing(project, slow, words, limit):
+    timeout = 0.1 if slow == "sleep 0.2" else limit
+    limits(project, test=f"{slow}; {PYTHON} suite.py", case_timeout=timeout)
+    project.write("limits.py", "def check(n):\n    if n: raise ValueError\n")
+    [finding] = project.gate("m").findings
+    assert finding.code == "mutation/control"
+    assert words in finding.message
 
 
 def patch(project, old, new, header=""):

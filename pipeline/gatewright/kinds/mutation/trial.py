@@ -10,6 +10,7 @@ from gatewright.kinds.mutation.mutants import Mutant
 from gatewright.kinds.mutation.suite import Fate, Result, Run, Suite
 from gatewright.kinds.trial import workers
 from gatewright.model.findings import Finding, Refusal
+from gatewright.model.units import show_seconds
 from gatewright.readers import syntax
 from gatewright.workspace import scratch
 
@@ -30,6 +31,10 @@ def run(context: Context, mutants: Sequence[Mutant], shortcuts: bool) -> dict[st
             _prove_copy_is_run(suites[0], [p for p in paths if p.endswith(".py")])
         _prove_copy_is_run(suites[0], [p for p in paths if not p.endswith(".py")])
         limit = crew[0].timeout or 10 + 5 * control.seconds
+        if control.seconds >= limit:
+            message = "the unchanged tests take longer than this, so every mutant would time out"
+            hint = f"raise it well above {show_seconds(control.seconds)}, or remove it"
+            _refuse(suites[0], "case_timeout", message, hint)
         results: dict[str, Result] = {}
         if survey:
             results |= shortcut.untouched(probed, survey)
@@ -71,13 +76,14 @@ _FAILS_UNCHANGED = (
 )
 _FAILS_AFTERWARDS = (
     "the tests no longer pass with nothing changed, so their failures on mutants prove nothing",
-    "they are flaky, or leave something behind that breaks their next run",
+    "they are flaky, leave something behind that breaks their next run, or need a longer "
+    "`case_timeout`",
 )
 
 
-def _control(suites: list[Suite], failure: tuple[str, str]) -> Run:
+def _control(suites: list[Suite], failure: tuple[str, str], limit: float | None = None) -> Run:
     by_number = {each.worker.number: each for each in suites}
-    runs = _together([each.worker for each in suites], lambda w: by_number[w.number].run())
+    runs = _together([each.worker for each in suites], lambda w: by_number[w.number].run(limit))
     for run in runs:
         if not run.done.ok:
             _refuse(suites[0], "test" if run.built else "build", *failure, run.done.tail(30))
@@ -114,7 +120,8 @@ def _whole_runs(
     crew = [each.worker for each in suites]
     results = {m.id: result for m, result in workers.attempt_all(crew, mutants, attempt, "mutants")}
     if killers:
-        _control([suites[number] for number in sorted(killers)], _FAILS_AFTERWARDS)
+        # Under the mutants' limit, since running out of time counted as a kill.
+        _control([suites[number] for number in sorted(killers)], _FAILS_AFTERWARDS, limit)
     return results
 
 
