@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from harness import codes
+from patience import growing_limit
 
 WORDS = """
     def a(text):
@@ -83,9 +84,10 @@ def test_a_divergence_that_does_not_recur_still_fails_and_says_so(corpus):
     assert "it did not recur alone" in finding.detail
 
 
-def test_a_hang_is_shrunk(corpus):
+@growing_limit
+def test_a_hang_is_shrunk(corpus, limit):
     side = {"run": "grep -q Z && sleep 600; echo 1"}
-    project = corpus(["a Z", "b"], a=side, b={"run": "echo 1"}, case_timeout="1s")
+    project = corpus(["a Z", "b"], a=side, b={"run": "echo 1"}, case_timeout=limit)
     (finding,) = project.gate("t").findings
     assert finding.code == "corpus/timeout"
     assert "minimal:" in finding.detail

@@ -2,11 +2,11 @@ import json
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from gatewright.kinds.corpus import server
-from harness import codes, wait_for
+from harness import codes
+from patience import growing_limit, wait_until_ended
 
 SERVER = """
     import json, os, sys
@@ -56,27 +56,22 @@ def test_a_crash_is_pinned_to_its_case_and_the_rest_still_run(corpus, statement,
     assert (finding.location.path, verdict.passed) == ("cases/40.txt", 80)
 
 
-def test_a_hang_is_pinned_and_its_processes_are_ended(corpus):
+@growing_limit
+def test_a_hang_is_pinned_and_its_processes_are_ended(corpus, limit):
     hang = "open('pid', 'w').write(str(subprocess.Popen(['sleep', '600']).pid)); time.sleep(600)"
-    project = corpus(["1", "odd", "2"], misbehaving(hang), case_timeout="1s")
+    project = corpus(["1", "odd", "2"], misbehaving(hang), case_timeout=limit)
     verdict = project.gate("t", "--no-shrink")
     assert [(f.code, f.location.path) for f in verdict.findings] == [
         ("corpus/timeout", "cases/1.txt")
     ]
     assert verdict.passed == 2
-
-    def ended():
-        try:
-            return psutil.Process(int(project.read("pid"))).status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_for(ended)
+    wait_until_ended(int(project.read("pid")))
 
 
-def test_the_same_crash_or_hang_on_both_sides_is_not_agreement(corpus):
+@growing_limit
+def test_the_same_crash_or_hang_on_both_sides_is_not_agreement(corpus, limit):
     side = {"run": "case $(cat) in hang) sleep 600;; die) kill -SEGV $$;; *) echo 1;; esac"}
-    project = corpus(["hang", "die", "1", "2"], a=side, b=side, case_timeout="1s")
+    project = corpus(["hang", "die", "1", "2"], a=side, b=side, case_timeout=limit)
     assert [finding.message for finding in project.gate("t", "--no-shrink").findings] == [
         "a and b crashed: SIGSEGV",
         "a and b timed out",
@@ -135,9 +130,10 @@ def test_the_adapter_speaks_the_documented_protocol(project):
     assert (ready, replies) == ("ready", [{"id": 1, **reply} for reply in exchanges.values()])
 
 
-def test_a_slow_start_is_not_charged_to_a_case(corpus):
-    code = "import time\ntime.sleep(1.5)\na = b = str"
-    assert codes(corpus(code=code, b={"call": "builtins:str"}, case_timeout=1).gate("t")) == []
+@growing_limit
+def test_a_slow_start_is_not_charged_to_a_case(corpus, limit):
+    code = f"import time\ntime.sleep({limit + 0.2})\na = b = str"
+    assert codes(corpus(code=code, b={"call": "builtins:str"}, case_timeout=limit).gate("t")) == []
 
 
 def test_printing_and_reading_cannot_disturb_the_protocol(corpus):

@@ -29,7 +29,7 @@ known:
 
 @pytest.fixture
 def context(corpus):
-    project = corpus(ledger="known.yaml", case_timeout="1s", case_memory="200MB")
+    project = corpus(ledger="known.yaml", case_timeout="100ms", case_memory="200MB")
     project.write("known.yaml", LEDGER)
     return lambda *args: project.context("t", *args)
 
