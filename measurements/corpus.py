@@ -87,15 +87,18 @@ def parsers(root, tck):
         },
     }
     task = {"uses": "corpus", "cases": "none", "sides": sides}
-    bare, gate = [], []
+    given, rounds = json.dumps(sorted(queries)).encode(), []
+    args = "--", "--cases", "gherkin", tck, "--no-shrink"
     for _ in range(ROUNDS):
-        given = json.dumps(sorted(queries)).encode()
-        bare.append(float(subprocess.check_output([sys.executable, "-c", BARE_LOOP], input=given)))
-        seconds, _, counts = doit(root, task, "--", "--cases", "gherkin", tck, "--no-shrink")
-        gate.append(seconds)
-    ours, theirs = statistics.median(gate), statistics.median(bare)
-    print(f"gate {ours:.2f} s, bare loop {theirs:.2f} s, ratio {ours / theirs:.2f}; {counts}")
-    print(f"the first run, with an empty cache: {gate[0]:.2f} s, ratio {gate[0] / bare[0]:.2f}")
+        bare = float(subprocess.check_output([sys.executable, "-c", BARE_LOOP], input=given))
+        for folder in (root.parent / "cache", root / ".gatewright"):
+            shutil.rmtree(folder, ignore_errors=True)
+        first, (again, _, counts) = doit(root, task, *args)[0], doit(root, task, *args)
+        rounds.append((bare, first, again))
+    bare, *gate = map(statistics.median, zip(*rounds, strict=True))
+    print(f"bare loop {bare:.2f} s; {counts}")
+    for name, seconds in zip(("empty", "warm"), gate, strict=True):
+        print(f"gate, {name} cache: {seconds:.2f} s, ratio {seconds / bare:.2f}")
 
 
 def trivial(box):

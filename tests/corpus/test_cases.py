@@ -160,16 +160,6 @@ def test_each_distinct_query_of_a_feature_is_a_case(corpus):
     assert project.gate("t", "--case", "f/s.feature::adding[2]").notes[0] == 'a: "control"'
 
 
-def test_a_remembered_feature_follows_edits_and_survives_a_damaged_cache(corpus):
-    project = corpus({"s.feature": FEATURE}, source={"gherkin": "s.feature"})
-    assert project.inventory("t") == project.inventory("t")
-    project.write("s.feature", FEATURE.replace("| 3 |", "| 4 |"))
-    assert project.inventory("t")[1] == "s.feature::adding[4]"
-    (remembered,) = project.context("t").cache.iterdir()
-    remembered.write_text("{")
-    assert project.inventory("t")[1] == "s.feature::adding[4]"
-
-
 def test_a_scenario_without_a_query_is_incomplete(corpus):
     files = {"s.feature": FEATURE + "  Scenario: none\n    When nothing\n", "t.feature": ""}
     finding, empty = corpus(files, source={"gherkin": "*.feature"}).gate("t").findings

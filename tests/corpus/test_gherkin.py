@@ -1,7 +1,14 @@
+import random
+
 import pytest
+from gherkin.dialect import DIALECTS
+from gherkin.errors import ParserError
+from gherkin.parser import Parser
+from gherkin.pickles.compiler import Compiler
 
 from gatewright.model.findings import Refusal
-from gatewright.readers.gherkin import Step, scenarios
+from gatewright.readers.gherkin import scenarios
+from gatewright.readers.gherkin.grammar import Step
 
 FEATURE = '''@shop
 Feature: Till
@@ -92,3 +99,70 @@ def test_an_outline_that_expands_too_far_is_refused():
     )
     with pytest.raises(Refusal, match="over 1,000,000 steps"):
         scenarios(text, "t")
+
+
+ODD_LINES = [
+    *("# language: en", "# language: fr", "# note", "", "words", "Feature: again", "Rule: r"),
+    *("Background:", "Example: e", "Scenarios:", "Scenario Template: <item>", "@a @b #c", "@a b"),
+    *("* any", "But <item>", "Given", "```json", '  \\"\\"\\"', "|", "| a |", "| a | b"),
+    r"| \| \n | \\ \x |",
+]
+
+
+class Literal(Compiler):
+    """The library reads a column's name as a regular expression, and `<a(>` makes it raise."""
+
+    def _interpolate(self, name, columns, cells):
+        for column, cell in zip(columns, cells, strict=True):
+            name = name and name.replace(f"<{column['value']}>", cell["value"])
+        return name
+
+
+def officially(text):
+    """What gherkin-official makes of it, or the line of its first fault."""
+    try:
+        document = Parser().parse(text)
+    except ParserError as error:
+        return min(fault.location["line"] for fault in getattr(error, "errors", [error]))
+
+    def step(of):
+        doc_string = of.get("argument", {}).get("docString", {}).get("content")
+        return of["type"] or "Unknown", of["text"], doc_string
+
+    return [
+        (each["name"], [tag["name"] for tag in each["tags"]], list(map(step, each["steps"])))
+        for each in Literal().compile(document | {"uri": "t"})
+    ]
+
+
+def agrees(text):
+    theirs = officially(text)
+    try:
+        found = scenarios(text, "t")
+    except Refusal as refusal:
+        # It notices an uneven table only at the table's end, and a doc string's only at the file's.
+        return isinstance(theirs, int) and refusal.findings[0].location.line <= theirs
+    return theirs == [
+        (each.name, list(each.tags), [(s.kind, s.text, s.doc_string) for s in each.steps])
+        for each in found
+    ]
+
+
+def test_edited_features_are_read_as_the_official_parser_reads_them():
+    chance, valid = random.Random(1), FEATURE.splitlines()
+    for _ in range(600):
+        lines = valid[: chance.randrange(1, 2 * len(valid))]
+        for _ in range(chance.randint(1, 3)):
+            at, new = chance.randint(0, len(lines)), chance.choice(valid + ODD_LINES)
+            lines[at : at + chance.randint(0, 1)] = [new]
+        assert agrees("\n".join(lines) + "\n"), "\n".join(lines)
+
+
+def test_every_keyword_of_every_language_is_read_as_the_official_parser_reads_it():
+    for language, words in DIALECTS.items():
+        steps = [f"{w}x" for kind in ("given", "when", "then", "and", "but") for w in words[kind]]
+        lines = [f"# language: {language}", f"{words['feature'][-1]}: f", f"{words['rule'][0]}: r"]
+        for word in words["scenario"] + words["scenarioOutline"]:
+            lines += [f"{word}: <n>", *steps, f"{words['examples'][-1]}:", "|n|", "|1|"]
+        assert isinstance(officially("\n".join(lines)), list)
+        assert agrees("\n".join(lines)), language

@@ -39,11 +39,11 @@ class _Run:
         self.known = known.Known(None, {}) if chosen.elsewhere else known.read(context)
         name = self.golden.file_name if self.golden else ""
         self.corpus = cases.Corpus(settings, context, name, chosen.elsewhere)
-        self.cases = options.select(context, chosen, self.corpus, _id)
+        self.cases = options.select(context, chosen, self.corpus, lambda case: case.id)
 
     def covers(self, case: str) -> bool:
         """A case that could not be read may still diverge, so its entry is not stale."""
-        unread = self.corpus.problems and case not in self.corpus.cases
+        unread = self.corpus.problems and case not in self.corpus
         return self.options.selects(case) and not unread and case not in self.tally.unjudged
 
     def results(self, running: Bench) -> Iterator[tuple[Case, Outcomes]]:
@@ -70,10 +70,6 @@ class _Run:
         yield from sorted(set(self.tally.problems), key=lambda finding: finding.location or ())
         if self.golden and not (self.options.cases or self.corpus.problems or self.tally.problems):
             yield from self.golden.orphans(self.corpus)
-
-
-def _id(case: Case) -> str:
-    return case.id
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
@@ -122,7 +118,7 @@ def _shrink(run: _Run, running: Bench, groups: list[list[Failure]]) -> Iterator[
 
     # What a case is expected to do says nothing of its smaller variants.
     wanted = [g[0] for g in groups if run.tally.codes[g[0].cause] != "corpus/expectation"]
-    firsts = [run.corpus.cases[failure.case] for failure in wanted]
+    firsts = [run.tally.diverged[failure.case] for failure in wanted]
     for case, result in workers.attempt_all(running.crew, firsts, attempt, "groups shrunk"):
         if result:
             data, detail = result

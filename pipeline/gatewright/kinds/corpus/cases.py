@@ -53,7 +53,8 @@ class Corpus:
         self.context, self.root, self.golden = context, str(context.root), golden
         self.settings = {} if elsewhere else settings
         self.expect: Mapping[str, str] = self.settings.get("expect", {})
-        self.cases: dict[str, Case] = {}
+        self.entries: dict[str, Case] = {}  # of lists and features, by id
+        self.wholes: dict[str, str] = {}  # of each file and folder, only what it expects
         self.problems: list[Finding] = []
         self.orphans: list[str] = []  # expected files whose case is gone
         self.estimate = 0  # of the number of cases, from the files parsed so far
@@ -74,7 +75,7 @@ class Corpus:
                 except Refusal as refusal:
                     self.problems += refusal.findings
                 done += 1
-                self.estimate = len(self.cases) * total // done
+                self.estimate = (len(self.entries) + len(self.wholes)) * total // done
                 yield from fresh
         for key in ("require", "expect"):
             for name in listed(self.settings.get(key)):
@@ -82,6 +83,10 @@ class Corpus:
                     hint = did_you_mean(name, self.categories) or "add a case to it"
                     message = f"the category '{name}' has no case"
                     self.report("empty-category", message, self.context.where(key), hint)
+
+    def __contains__(self, name: str) -> bool:
+        """Whether a case with this id has been met so far."""
+        return name in self.entries or name in self.wholes
 
     def report(self, what: str, message: str, where: Location, hint: str = "") -> None:
         self.problems.append(Finding(f"corpus/{what}", message, where, hint))
@@ -122,11 +127,17 @@ class Corpus:
         self.categories.add(case.category)
         if not case.expect and case.category in self.expect:
             case = case._replace(expect=self.expect[case.category])
-        first = self.cases.setdefault(case.id, case)
-        if first is not case and (first.data, first.expect) != (case.data, case.expect):
+        if case.id not in self:
+            if case.line:
+                self.entries[case.id] = case
+            else:
+                self.wholes[case.id] = case.expect
+            return [case]
+        first = self.entries.get(case.id) or case._replace(expect=self.wholes[case.id])
+        if (first.data, first.expect) != (case.data, case.expect):
             message = f"the case '{case.id}' differs from the one with that id at {first.location}"
             self.report("duplicate-id", message, case.location, "give each its own id")
-        return [case] if first is case else []
+        return []
 
     def read(self, path: str) -> str:
         return text.read_text(f"{self.root}/{path}", path)
@@ -151,23 +162,24 @@ class Corpus:
             raise _incomplete("this list has no entries", Location(path))
 
     def gherkin(self, source: Settings, path: str, category: str) -> Iterator[Case]:
-        from gatewright.kinds.corpus.features import queries
+        from gatewright.readers.gherkin import scenarios
 
-        if not (found := queries(self.read(path), path, self.context.cache)):
+        if not (found := scenarios(self.read(path), path)):
             raise _incomplete("this feature has no scenarios", Location(path))
-        for scenario, line, steps in found:
+        for scenario in found:
+            steps = [(s, s.doc_string) for s in scenario.steps if s.doc_string is not None]
             if "step" in source:
-                chosen = [query for _, said, query in steps if said.startswith(source["step"])]
-            elif not (chosen := [query for kind, _, query in steps if kind == "Action"][:1]):
+                chosen = [query for step, query in steps if step.text.startswith(source["step"])]
+            elif not (chosen := [query for step, query in steps if step.kind == "Action"][:1]):
                 message = "this scenario has no When step with a doc string"
                 hint = "add one, or choose the steps with `step`"
-                self.report("incomplete", message, Location(path, line), hint)
+                self.report("incomplete", message, Location(path, scenario.line), hint)
             for number, query in enumerate(chosen, 1):
                 self.categories.add(category)
                 if (key := (query, self.expect.get(category))) not in self.queries:
                     self.queries.add(key)
-                    name = spell(scenario) + (f"/{number}" if number > 1 else "")
-                    yield Case(name, path, category, "", query.encode(), line)
+                    name = spell(scenario.id) + (f"/{number}" if number > 1 else "")
+                    yield Case(name, path, category, "", query.encode(), scenario.line)
 
 
 def _sources(written: Any) -> Sequence[Settings]:

@@ -51,6 +51,8 @@ def _compare(want: Any, got: Any, place: Place, path: list[Any], found: list[Dif
                 for n in range(max(len(want), len(got)))
             ]
         for key, left, right in members:
+            if left is right or (type(left) is str and left == right):
+                continue  # most members are, and need no call
             path.append(key)
             _compare(left, right, place.child(key), path, found)
             path.pop()

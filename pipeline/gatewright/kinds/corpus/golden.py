@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from gatewright.kinds.context import Context, Settings
@@ -74,12 +74,11 @@ class Golden:
         written = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
         files.rewrite(self.root / file, written.encode(errors="backslashreplace").decode())
 
-    def _strays(self, cases: Iterable[Case]) -> Iterator[tuple[str, str]]:
+    def _strays(self, corpus: Corpus) -> Iterator[tuple[str, str]]:
         """Each list's expected file, with the ids in it that the list no longer has."""
         names = defaultdict(set)
-        for case in cases:
-            if case.line:
-                names[self.file(case)].add(case.name)
+        for case in corpus.entries.values():
+            names[self.file(case)].add(case.name)
         for file, known in names.items():
             yield from ((file, name) for name in self._table(file) if name not in known)
 
@@ -87,12 +86,12 @@ class Golden:
         hint = "restore the case, or remove this"
         for file in dict.fromkeys(corpus.orphans):
             yield Finding("corpus/orphan", "this expected file has no case", Location(file), hint)
-        for file, name in self._strays(corpus.cases.values()):
+        for file, name in self._strays(corpus):
             message = f"the expected value of {outcomes.show(name)} has no case"
             yield Finding("corpus/orphan", message, Location(file), hint)
 
     def prune(self, corpus: Corpus) -> None:
-        for file, name in list(self._strays(corpus.cases.values())):
+        for file, name in list(self._strays(corpus)):
             del self._tables[file][name]
             self._edited.add(file)
 

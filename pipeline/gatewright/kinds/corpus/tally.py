@@ -32,6 +32,7 @@ class Tally:
     problems: list[Finding] = field(default_factory=list)
     unjudged: set[str] = field(default_factory=set)  # the ledger says nothing new of these
     codes: dict[str, str] = field(default_factory=dict)  # by cause
+    diverged: dict[str, Case] = field(default_factory=dict)  # by id
     _failures: list[Failure] = field(default_factory=list)
     _cells: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by case
     _broad: dict[str, str] = field(default_factory=dict)  # by cause
@@ -64,7 +65,7 @@ class Tally:
         self._failures.append(
             Failure(case.id, found.cause, case.location, found.detail, seen, len(data))
         )
-        self._cells[case.id] = found.cells
+        self.diverged[case.id], self._cells[case.id] = case, found.cells
         self._broad[found.cause] = found.broad
         self.codes[found.cause] = self.codes[found.broad] = f"corpus/{found.code}"
 
