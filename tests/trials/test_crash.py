@@ -115,8 +115,10 @@ def test_a_save_with_no_middle_fails(project):
 
 
 def test_the_ledger_excuses_a_write_until_it_is_safe(project):
-    assert codes(crash(project, OVERWRITE, ledger="known.yaml")) == ["crash/damaged"]
-    assert codes(project.accept("c", "--reason", "the format has no journal yet")) == []
+    [finding] = crash(project, OVERWRITE, "--seed", "7", ledger="known.yaml").findings
+    hinted = shlex.split(finding.hint.split("`")[1])[3:]
+    assert hinted == ["--like", "write-1", "--seed", "7", "--reason", "WHY"]
+    assert codes(project.accept("c", *hinted)) == []
     assert codes(project.gate("c")) == []
     assert codes(crash(project, RENAME, ledger="known.yaml")) == ["crash/stale"]
 

@@ -47,8 +47,8 @@ def test_a_traceback_is_grouped_located_shrunk_and_replayed(project):
     [finding] = hostile(project, "python -S app.py $CASE", *cases, exits=[0, 1]).findings
     assert finding.message.startswith("ZeroDivisionError in ")
     assert finding.message.endswith(" at app.py:3 (2 cases)")
-    assert 'shrunk to: {"sizes": [0]}' in finding.detail
-    assert project.read(".gatewright/out/h/1-request.json") == '{"sizes": [0]}'
+    assert 'shrunk to: {"sizes":[0]}' in finding.detail
+    assert project.read(".gatewright/out/h/1-request.json") == '{"sizes":[0]}'
     replay = shlex.split(finding.detail.splitlines()[-1])[4:]
     assert codes(project.gate("h", *replay, "--no-shrink")) == ["hostile/crashed"]
 

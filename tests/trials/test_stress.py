@@ -64,6 +64,18 @@ def test_a_reason_excuses_a_seed_until_it_passes(project):
     assert (codes(project.gate("s")), project.inventory("s")) == ([], ["5"])
 
 
+def test_a_reason_excuses_no_other_failure(project):
+    project.write("seeds.yaml", "version: 1\nseeds:\n  5: {showed: a hang, reason: a deadlock}")
+    [finding] = stress(project, ODD_FAILS, "--case", "5").findings
+    assert finding.code == "stress/changed"
+    assert "was: a hang" in finding.detail
+    project.accept("s")
+    assert codes(project.gate("s", "--case", "5")) == ["stress/changed"]
+    project.accept("s", "--case", "5", "--reason", "a race")
+    assert codes(project.gate("s", "--case", "5")) == []
+    assert "deadlock" not in project.read("seeds.yaml")
+
+
 def test_a_failure_that_the_seed_does_not_decide_is_called_so(project):
     once = f'test -n "$SEED" && ! mkdir {project.box}/once'
     assert "passed when run again" in stress(project, once, rounds=1).findings[0].detail

@@ -36,20 +36,21 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     with workers.hire(context) as crew:
         _control(crew[0], seeds[-1])
         failed = _failures(crew, seeds)
-        excused = {seed for seed in seeds if "reason" in kept.get(seed, {})}
-        groups = causes.group(failure for seed, failure in failed.items() if seed not in excused)
+        groups = causes.group(f for s, f in failed.items() if not _excuses(kept.get(s), f.seen))
         again = _failures(crew, [members[0].case for members in groups])
     files.write(_last_run(context), json.dumps({s: f.pinned for s, f in failed.items()}).encode())
     for members in groups:
         seed = members[0].case
-        flaky = (
-            "" if seed in again else "it passed when run again, so more than the seed decides it"
-        )
         keep = ledger.accept_command(context, "--case", seed)
-        hint = f"mend it; `{keep}` keeps the seed as a regression"
-        hint = "this kept seed fails: mend it" if seed in kept else hint
-        yield causes.finding(context, "stress/failed", members, hint, flaky)
-    for seed in sorted(excused.difference(failed)):
+        code, hint = "stress/failed", f"mend it; `{keep}` keeps the seed as a regression"
+        lines = ["it passed when run again, so more than the seed decides it"] * (seed not in again)
+        if "reason" in kept.get(seed, {}):
+            code, hint = "stress/changed", f"mend it, or run `{keep} --reason 'WHY'`"
+            lines.append(f"was: {kept[seed]['showed']}")
+        elif seed in kept:
+            hint = "this kept seed fails: mend it"
+        yield causes.finding(context, code, members, hint, "\n".join(lines))
+    for seed in sorted(s for s in seeds if "reason" in kept.get(s, {}) and s not in failed):
         assert document
         message, hint = f"seed {seed} now passes", "remove its reason, and keep the seed"
         yield document.finding(("seeds", seed, "reason"), "stress/stale", message, hint)
@@ -81,13 +82,24 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
         for seed in sorted(failed.keys() - kept.keys(), key=int):
             written[seed] = ledger.one_line({"showed": failed[seed]})
             data.setdefault("seeds", {})[int(seed)] = written[seed]
-        for seed in failed.keys() - excused if chosen.reason else ():
-            written[seed]["reason"] = chosen.reason
+        for seed, seen in failed.items() if chosen.reason else ():
+            if not _excuses(kept.get(seed), seen):
+                written[seed].update(showed=seen, reason=chosen.reason)
     added = plural(len(failed.keys() - kept.keys()), "seed")
     shown = context.show(ledger.path(context))
     yield Note(f"{shown}: added {added}, removed {plural(len(mended), 'reason')}")
     for seed in sorted(set(chosen.cases).difference(failed, kept)):
         yield Finding("stress/passes", f"seed {seed} does not fail, so it was not added")
+
+
+def _cause(seen: str) -> str:
+    ending, colon, words = seen.partition(": ")
+    return ending + colon + _VARYING.sub("N", words)
+
+
+def _excuses(entry: dict[str, str] | None, seen: str) -> bool:
+    """A reason is for the failure that is written beside it, and for no other."""
+    return bool(entry and "reason" in entry and _cause(entry.get("showed", seen)) == _cause(seen))
 
 
 def _last_run(context: Context) -> Path:
@@ -110,10 +122,8 @@ def _seeds(context: Context, chosen: options.Options, kept: Iterable[str]) -> li
 def _play(worker: workers.Worker, seed: str | None) -> Completed:
     command = worker.context.task.settings["command"]
     with worker.scratch() as folder:
-        env = {"SEED": seed or "", "SCRATCH": str(folder)}
-        done = worker.run(command if seed else f"unset SEED\n{command}", env=env, limit=1 << 20)
-    stdout, stderr = (out.replace(bytes(folder), b"$SCRATCH") for out in (done.stdout, done.stderr))
-    return done._replace(stdout=stdout, stderr=stderr, seconds=0)
+        command = command if seed else f"unset SEED\n{command}"
+        return worker.play(command, {"SCRATCH": folder}, SEED=seed or "")
 
 
 def _control(worker: workers.Worker, seed: str) -> None:
@@ -139,10 +149,8 @@ def _failures(crew: list[workers.Worker], seeds: Sequence[str]) -> dict[str, cau
         lines = [line.strip() for line in done.tail(60).splitlines() if line.strip()]
         said = [line for line in lines if _TELLING.search(line)][-1:] or lines[-1:]
         seen = ": ".join(["a hang"] if done.timed_out else [workers.ending(done.code), *said])[:160]
-        ending, colon, words = seen.partition(": ")
-        cause = ending + colon + _VARYING.sub("N", words)
         where = worker.context.where("command")
-        return causes.Failure(seed, cause, where, done.tail(), seen, len(seed))
+        return causes.Failure(seed, _cause(seen), where, done.tail(), seen, len(seed))
 
     results = workers.attempt_all(crew, seeds, attempt, "seeds")
     return {seed: failure for seed, failure in results if failure}

@@ -1,16 +1,10 @@
 """Shrinks a case to the least input on which the sides that run disagree in the same way."""
 
-import json
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
-
-from gatewright.kinds.corpus import outcomes
 from gatewright.kinds.corpus.bench import Bench
 from gatewright.kinds.corpus.cases import Case
 from gatewright.kinds.corpus.divergence import Divergence, judge
 from gatewright.kinds.corpus.rules import Place
-from gatewright.kinds.trial.shrink import shrink
+from gatewright.kinds.trial.shrink import shrink_file
 from gatewright.kinds.trial.workers import Worker
 
 
@@ -31,25 +25,8 @@ def minimal(bench: Bench, worker: Worker, case: Case, rules: Place) -> tuple[byt
         found = attempt(data, hasty=target.code == "timeout")
         return found is not None and found.cause == target.cause
 
-    data = min(_shrink(original, same), original, key=len)
+    data = shrink_file(original, same)
     if data == original:
         return data, ""
     final = attempt(data)
     return (data, final.detail) if final and final.cause == target.cause else None
-
-
-def _shrink(data: bytes, same: Callable[[bytes], bool]) -> bytes:
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        return shrink(data, same)
-    with suppress(ValueError):
-        value = outcomes.parse(text)
-        if isinstance(value, dict | list) and same(_dump(value)):
-            return _dump(shrink(value, lambda smaller: same(_dump(smaller))))
-    return shrink(text, lambda smaller: same(smaller.encode())).encode()
-
-
-def _dump(value: Any) -> bytes:
-    written = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    return written.encode(errors="backslashreplace")

@@ -3,6 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
+from gatewright.kinds.trial.shrink import depth
+
 VALUE = "value"
 ACCEPTED = "accepted"  # without a value
 REJECTED = "rejected"
@@ -30,15 +32,7 @@ def parse(data: bytes | str) -> Any:
         value = json.loads(data)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    if len(data) > 2 * MAX_DEPTH and _openers(data) > MAX_DEPTH:
-        level = [value]
-        for _ in range(MAX_DEPTH + 1):
-            nested = [
-                v.values() if type(v) is dict else v for v in level if type(v) in (dict, list)
-            ]
-            if not nested:
-                return value
-            level = [member for members in nested for member in members]
+    if len(data) > 2 * MAX_DEPTH and _openers(data) > MAX_DEPTH and depth(value) > MAX_DEPTH:
         raise ValueError(TOO_DEEP)
     return value
 

@@ -41,8 +41,8 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     trial = _run(context, chosen, listed)
     judged = known.judge(context, listed, trial.failures, trial.covers)
     for members in causes.group(judged.new):
-        hint = "write a new file and rename it into place"
-        hint += known.hint(context, members[0].case).removeprefix("mend it")
+        mend = "write a new file and rename it into place, or"
+        hint = known.hint(context, members[0].case, mend, chosen.seed)
         yield causes.finding(context, "crash/damaged", members, hint, seed=chosen.seed)
     yield from judged.findings
     landed = sum(kill.landed for _, kill in trial.kills)

@@ -1,10 +1,8 @@
 """`hostile`: change one thing at a time in valid input. A clean error is fine; a crash is not."""
 
-import json
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
@@ -40,7 +38,7 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
         numbers = range(min(len(groups), _SHRUNK) if chosen.shrink else 0)
         shrunk = dict(workers.attempt_all(crew, numbers, reduce, "shrinking"))
     for number, members in enumerate(groups):
-        hint = known.hint(context, members[0].case)
+        hint = known.hint(context, members[0].case, seed=chosen.seed or None)
         yield causes.finding(context, "hostile/crashed", members, hint, shrunk.get(number, ""))
     yield from judged.findings
     yield Passed(len(inputs) - len(judged.new))
@@ -71,9 +69,8 @@ def _options(context: Context, *flags: arguments.Flag) -> options.Options:
 def _files(context: Context) -> list[Path]:
     if not (files := context.files(context.task.settings["cases"])):
         message = "`cases` matches no file"
-        raise Refusal(
-            Finding("hostile/no-cases", message, context.where("cases"), "mend the globs")
-        )
+        where = context.where("cases")
+        raise Refusal(Finding("hostile/no-cases", message, where, "mend the globs"))
     return files
 
 
@@ -128,13 +125,8 @@ def _feed(worker: workers.Worker, file: Path, data: bytes | None) -> Completed:
         scratch.mkdir()
         if data is not None:
             case.write_bytes(data)
-        env = {"CASE": str(case), "SCRATCH": str(scratch)}
-        done = worker.run(worker.context.task.settings["command"], env=env, limit=1 << 20)
-    stdout, stderr = (
-        stream.replace(bytes(case), b"$CASE").replace(bytes(scratch), b"$SCRATCH")
-        for stream in (done.stdout, done.stderr)
-    )
-    return done._replace(stdout=stdout, stderr=stderr, seconds=0)
+        command = worker.context.task.settings["command"]
+        return worker.play(command, {"CASE": case, "SCRATCH": scratch})
 
 
 def _control(worker: workers.Worker, file: Path) -> Finding | None:
@@ -164,23 +156,10 @@ def _shrunk(worker: workers.Worker, item: Input, cause: str, number: int) -> str
         symptom = symptoms.read(_feed(worker, item.file, candidate), context)
         return bool(symptom and symptom.cause == cause)
 
-    value, encode = _shrinkable(data, same)
-    small = encode(shrink.shrink(value, lambda smaller: same(encode(smaller)), 400, seconds=10))
-    small = min(small, data, key=len)
+    small = shrink.shrink_file(data, same, attempts=400, seconds=10)
     saved = context.out / f"{number + 1}-{item.file.name}"
     saved.write_bytes(small)
     text = small.decode(errors="backslashreplace")
     shown = text[:_SHOWN] if text.isprintable() and text else repr(small[:_SHOWN])[1:]
     shown += f"... ({show_size(len(small))})" if len(text) > _SHOWN else ""
     return f"shrunk to: {shown}\nsaved as: {context.show(saved)}"
-
-
-def _shrinkable(data: bytes, same: Callable[[bytes], bool]) -> tuple[Any, Callable[[Any], bytes]]:
-    """The most structured view of the input in which it still fails, and the way back."""
-    with suppress(ValueError, RecursionError):
-        value = json.loads(data)
-        if data.count(b"[") + data.count(b"{") < 200 and same(json.dumps(value).encode()):
-            return value, lambda smaller: json.dumps(smaller).encode()
-    with suppress(UnicodeDecodeError):
-        return data.decode(), str.encode
-    return data, bytes

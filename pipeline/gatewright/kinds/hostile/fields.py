@@ -21,9 +21,8 @@ Keys = tuple[str | int, ...]
 
 class Field(NamedTuple):
     name: str
-    change: Callable[
-        [str | None], bytes
-    ]  # the file with this JSON text in its place, or without it
+    # The file with this JSON text in the field's place, or without the field.
+    change: Callable[[str | None], bytes]
 
 
 def find(data: bytes, suffix: str) -> list[Field]:

@@ -27,8 +27,8 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     failures = _survivors(results)
     judged = known.judge(context, listed, failures, _covers(context, chosen, results))
     for failure in judged.new:
-        hint = "add a test whose input is wrong in this one way only; if none can exist, "
-        hint += known.hint(context, failure.case).removeprefix("mend it, or ")
+        mend = "add a test whose input is wrong in this one way only; if none can exist,"
+        hint = known.hint(context, failure.case, mend)
         yield causes.finding(context, "mutation/survived", [failure], hint)
     yield from judged.findings
     yield from _uncounted(context, results)

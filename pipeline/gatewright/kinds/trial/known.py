@@ -47,9 +47,10 @@ def read(context: Context) -> Known:
     return Known(document, entries)
 
 
-def hint(context: Context, case: str) -> str:
-    """How to excuse a new failure, and the others that share its cause."""
-    return f"mend it, or run `{accept_command(context, *flag('--like', case))} --reason 'WHY'`"
+def hint(context: Context, case: str, mend: str = "mend it, or", seed: int | None = None) -> str:
+    """How to excuse a new failure, and the others that share its cause in the run with `seed`."""
+    words = [*flag("--like", case), *(flag("--seed", str(seed)) if seed is not None else ())]
+    return f"{mend} run `{accept_command(context, *words)} --reason 'WHY'`"
 
 
 def judge(context: Context, known: Known, failures: Iterable[Failure], covers: Covers) -> Judged:

@@ -3,6 +3,7 @@
 `same` must ask for the same kind of failure. Asking for any failure slides into unrelated ones.
 """
 
+import json
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -14,10 +15,36 @@ T = TypeVar("T")
 _TOKEN = re.compile(r"\w+\s*|\W\s*")
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _WINDOW = 8  # the longest run that is tried at every offset
+_MAX_DEPTH = 100
 
 
 class _Spent(Exception):
     pass
+
+
+def shrink_file(data: bytes, same: Callable[[bytes], bool], **budget: Any) -> bytes:
+    """Shrink it as a JSON value if it then still fails, or else as text, or else as bytes."""
+    value: Any = data
+    encode: Callable[[Any], bytes] = bytes
+    with suppress(ValueError, RecursionError):
+        value, encode = data.decode(), str.encode
+        if 0 < depth(parsed := json.loads(value)) <= _MAX_DEPTH and same(_dump(parsed)):
+            value, encode = parsed, _dump
+    small = shrink(value, lambda smaller: same(encode(smaller)), **budget)
+    return min(data, encode(small), key=len)
+
+
+def depth(value: Any) -> int:
+    """How deeply a JSON value nests, found without recursion."""
+    level, count = [value], 0
+    while level := [v.values() if type(v) is dict else v for v in level if type(v) in (dict, list)]:
+        level, count = [member for members in level for member in members], count + 1
+    return count
+
+
+def _dump(value: Any) -> bytes:
+    written = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return written.encode(errors="backslashreplace")
 
 
 def shrink(value: T, same: Callable[[T], bool], attempts: int = 3000, seconds: float = 20) -> T:

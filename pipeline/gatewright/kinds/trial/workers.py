@@ -45,6 +45,16 @@ class Worker:
         limits = {"timeout": self.timeout, "memory": self.memory}
         return self.context.run(command, cwd, env, **limits | options)
 
+    def play(self, command: str, paths: Mapping[str, Path], **env: str) -> processes.Completed:
+        """Run with these variables. Runs that did the same give equal results: the time is left
+        out, and each of the paths is printed as its variable."""
+        env |= {name: str(path) for name, path in paths.items()}
+        done = self.run(command, env=env, limit=1 << 20)
+        streams = [done.stdout, done.stderr]
+        for name, path in paths.items():
+            streams = [stream.replace(bytes(path), f"${name}".encode()) for stream in streams]
+        return done._replace(stdout=streams[0], stderr=streams[1], seconds=0)
+
 
 @contextmanager
 def hire(context: Context, count: int | None = None) -> Iterator[list[Worker]]:
