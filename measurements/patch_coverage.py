@@ -3,11 +3,12 @@
     patch_coverage.py agree DIFF_COVER REPOSITORY REPORT BASE
     patch_coverage.py time DIFF_COVER lcov|cobertura [LINES]
 
-`agree` judges a work tree whose tests have written REPORT. `time` makes its own repository and
-report. Both time and judge whole processes, and the gate's side writes all three of its files.
+`agree` judges a work tree whose tests have written REPORT, and leaves doit's files in it. `time`
+makes its own repository and report. Both run `doit coverage` as a user does after `doit test`.
 """
 
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -16,39 +17,38 @@ import tempfile
 import time
 from pathlib import Path
 
-from gatewright.kinds import schema
-from gatewright.model.contracts import with_defaults
-from gatewright.model.task import MANIFEST, Task
-
+TOOLS = Path(sys.executable).parent
 ROUNDS = 5
 
 
-def commands(diff_cover: str, root: Path, report: str, base: str, scratch: Path) -> list[list[str]]:
-    settings = with_defaults(schema("coverage"), {"floor": 0, "patch": 0, "rust_tests": True})
-    request = {
-        "task": Task("coverage", kind="coverage", settings=settings),
-        "sources": [(Task("test", coverage=(report,)), True)],
-        **{name: str(scratch / name) for name in ("cache", "progress", "verdict", "asked_base")},
-        "root": str(root),
-        "args": [],
-        "base": base,
-        "jobs": 1,
-    }
-    (scratch / "request").write_text(json.dumps(request))
-    return [
-        [sys.executable, "-m", "gatewright.kinds.host", str(scratch / "request")],
-        [diff_cover, report, f"--compare-branch={base}", f"--format=json:{scratch}/theirs"],
-    ]
+def wire(root: Path, report: str) -> None:
+    """The `test` task only hands on a report that exists."""
+    test = {"run": f"cp {report} handed.report", "reports": {"coverage": "handed.report"}}
+    gate = {"uses": "coverage", "from": "test", "floor": 0, "patch": 0, "rust_tests": True}
+    (root / "manifests").mkdir(exist_ok=True)
+    manifest = {"version": 1, "tasks": {"test": test, "coverage": gate}}
+    (root / "manifests/pipeline.yaml").write_text(json.dumps(manifest))
+    run([TOOLS / "gatewright", "init"], root)
 
 
-def run(command: list[str], root: Path) -> float:
+def both(diff_cover: str, root: Path, report: str, base: str, scratch: Path) -> list[float]:
+    """Each tool's seconds. The cache is new, so that the gate runs and stores its result."""
+    os.environ["GATEWRIGHT_CACHE_DIR"] = tempfile.mkdtemp(dir=scratch)
+    run([TOOLS / "doit", "test"], root)
+    theirs = [diff_cover, report, f"--compare-branch={base}", f"--format=json:{scratch}/theirs"]
+    return [run([TOOLS / "doit", "coverage", "--base", base], root), run(theirs, root)]
+
+
+def run(command: list[str | Path], root: Path) -> float:
     began = time.perf_counter()
     subprocess.run(command, cwd=root, stdout=subprocess.DEVNULL)
     return time.perf_counter() - began
 
 
-def compare(scratch: Path) -> bool:
-    ours = json.loads((scratch / "verdict").read_text())["facts"]["coverage"]["patch"]
+def compare(root: Path, scratch: Path) -> bool:
+    task = json.loads((root / ".gatewright/run.json").read_text())["tasks"]["coverage"]
+    assert task["status"] != "reused"
+    ours = task["facts"]["coverage"]["patch"]
     theirs = json.loads((scratch / "theirs").read_text())
     missed = {path: sorted(each["violation_lines"]) for path, each in theirs["src_stats"].items()}
     wanted = theirs["total_num_lines"], {path: lines for path, lines in missed.items() if lines}
@@ -90,8 +90,6 @@ def generate(root: Path, form: str, lines: int) -> None:
             *pieces,
             "</classes></package></packages></coverage>",
         ]
-    (root / MANIFEST).parent.mkdir()
-    (root / MANIFEST).write_text("version: 1\n")
     git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid", "-c", "gc.auto=0"]
     for step in ("init -q", "add -A", "commit -qm base"):
         subprocess.run([*git, *step.split()], cwd=root, check=True)
@@ -108,17 +106,17 @@ def main(mode: str, diff_cover: str, *args: str) -> bool:
         scratch = Path(folder).resolve()
         if mode == "agree":
             root = Path(args[0]).resolve()
-            for command in commands(diff_cover, root, args[1], args[2], scratch):
-                run(command, root)
-            return compare(scratch)
+            wire(root, args[1])
+            both(diff_cover, root, args[1], args[2], scratch)
+            return compare(root, scratch)
         root = scratch / "repository"
         generate(root, args[0], int(args[1]) if args[1:] else 1_000_000)
         [report] = root.glob("report.*")
-        both = commands(diff_cover, root, report.name, "HEAD~", scratch)
-        rounds = [[run(command, root) for command in both] for _ in range(ROUNDS)]
+        wire(root, report.name)
+        rounds = [both(diff_cover, root, report.name, "HEAD~", scratch) for _ in range(ROUNDS)]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         print(f"gatewright {ours:.2f} s, diff-cover {theirs:.2f} s, ratio {ours / theirs:.2f}")
-        return compare(scratch)
+        return compare(root, scratch)
 
 
 if __name__ == "__main__":

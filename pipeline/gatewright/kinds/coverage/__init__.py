@@ -2,7 +2,10 @@
 
 import gc
 import json
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from gatewright.kinds import arguments
@@ -18,33 +21,35 @@ from gatewright.workspace import git
 
 def check(settings: Settings, context: Context) -> Iterator[Check]:
     arguments.parse(context)
-    # A large report is millions of objects with no cycle among them to collect.
+    ledger: dict[str, Any] = {"version": 1, "task": context.task.name}
+    with _hurried(), ThreadPoolExecutor(1) as pool:
+        # git takes about as long as the reports, so it is asked while they are read.
+        reading = pool.submit(gather, settings, context)
+        ledger |= {"commit": git.commit(context.root), "dirty": git.is_dirty(context.root)}
+        ledger |= {"toolchain": {}, "artifacts": {}}
+        checks: list[Check] = []
+        try:
+            for each in _judge(settings, context, reading.result, ledger):
+                checks.append(each)
+        except Refusal as refusal:
+            checks += refusal.findings
+        checks[:0] = reading.result().faults
+        _write(context, reading.result(), ledger, Verdict.of(checks))
+    yield from [*checks, Fact("coverage", ledger)]
+
+
+@contextmanager
+def _hurried() -> Iterator[None]:
+    """A large report is millions of objects with no cycle among them to collect. And the thread
+    that waits for git would wait for the other again after each system call."""
+    usual = sys.getswitchinterval()
     gc.disable()
+    sys.setswitchinterval(1e-4)
     try:
-        checks = _recorded(settings, context)
+        yield
     finally:
+        sys.setswitchinterval(usual)
         gc.enable()
-    yield from checks
-
-
-def _recorded(settings: Settings, context: Context) -> list[Check]:
-    ledger: dict[str, Any] = {
-        "version": 1,
-        "task": context.task.name,
-        "commit": git.commit(context.root),
-        "dirty": git.is_dirty(context.root),
-        "toolchain": {},
-        "artifacts": {},
-    }
-    surface = gather(settings, context)
-    checks: list[Check] = list(surface.faults)
-    try:
-        for each in _judge(settings, context, surface, ledger):
-            checks.append(each)
-    except Refusal as refusal:
-        checks += refusal.findings
-    _write(context, surface, ledger, Verdict.of(checks))
-    return [*checks, Fact("coverage", ledger)]
 
 
 def inventory(settings: Settings, context: Context) -> Iterator[str]:
@@ -56,24 +61,30 @@ def inventory(settings: Settings, context: Context) -> Iterator[str]:
 
 
 def _judge(
-    settings: Settings, context: Context, surface: Surface, ledger: dict[str, Any]
+    settings: Settings, context: Context, read: Callable[[], Surface], ledger: dict[str, Any]
 ) -> Iterator[Check]:
     limits, ledger["overrides"] = floors.in_force(settings, context)
     ledger["floors"] = limits
     for entry in ledger["overrides"]:
         was = "none" if entry["instead_of"] is None else f"{entry['instead_of']:g}%"
-        yield Note(
-            "{variable} sets the {metric} floor to {floor:g}%".format(**entry) + f" (was {was})"
-        )
+        said = "{variable} sets the {metric} floor to {floor:g}%".format(**entry)
+        yield Note(f"{said} (was {was})")
     if not limits and "part_floor" not in settings:
         hint = "give it `floor` or `patch`"
         yield Finding("coverage/settings", "this gate has no floor", context.where(), hint)
+    changes: patch.Patch | Refusal | None = None
+    try:
+        changes = patch.measure(context, read) if "patch" in limits else None
+    except Refusal as refusal:  # the totals can still be told
+        changes = refusal
+    surface = read()
     yield from provenance.toolchain(settings, context, surface.files, ledger["toolchain"])
     yield from provenance.artifacts(settings, context, ledger["artifacts"])
     if any(file.has("lines") for file in surface.files.values()):
         yield from _totals(settings, context, surface, limits, ledger)
-        if "patch" in limits:
-            changes = patch.measure(context, surface)
+        if isinstance(changes, Refusal):
+            raise changes
+        if changes:
             ledger["patch"] = changes.to_json()
             yield from patch.hold(context, changes, limits["patch"])
     elif not surface.faults:

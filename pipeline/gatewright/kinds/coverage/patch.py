@@ -1,6 +1,7 @@
 """Coverage of the lines that changed since the merge base."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from gatewright.kinds.context import Context
@@ -23,10 +24,11 @@ class Patch(NamedTuple):
         return {"base": self.base, **self.tally._asdict(), **files}
 
 
-def measure(context: Context, surface: Surface) -> Patch:
-    base = context.merge_base()
-    languages = set(map(unknown.language, surface.files))
-    changed = changed_lines(context.root, base, lambda path: unknown.language(path) in languages)
+def measure(context: Context, read: Callable[[], Surface]) -> Patch:
+    """`read` waits for the surface, so it is called as late as it can be."""
+    base, languages = context.merge_base(), cache(lambda: set(map(unknown.language, read().files)))
+    changed = changed_lines(context.root, base, lambda path: unknown.language(path) in languages())
+    surface = read()
     total, uncovered = 0, {}
     for name in sorted(changed.keys() & surface.files.keys()):
         lines = surface.files[name].counts().lines

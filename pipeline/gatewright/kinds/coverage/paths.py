@@ -37,7 +37,9 @@ def locator(root: Path, folder: str, path: Path, report: Report) -> Callable[[st
         for parent in path.relative_to(root).parents[:-1]
         if any(exists(f"{parent}/{name}") for name in _PROJECT_FILES)
     ]
-    base = max([*projects, folder, "."], key=lambda b: sum(exists(f"{b}/{p}") for p in relative))
+    base, *others = dict.fromkeys([*projects, folder, "."])
+    if others:
+        base = max([base, *others], key=lambda b: sum(exists(f"{b}/{p}") for p in relative))
     checkout = _checkout(f"{root}/", [each for each in every if _is_absolute(each)], exists)
 
     def inside(spelling: str) -> str | None:

@@ -11,7 +11,6 @@ from gatewright.kinds.context import Context, Settings, Source, listed
 from gatewright.kinds.coverage import paths, rust
 from gatewright.model.canonical import sha256
 from gatewright.model.findings import Finding, Location, Refusal
-from gatewright.model.text import read_bytes
 from gatewright.readers import coverage
 from gatewright.readers.coverage.counts import METRICS, Measured, merged
 
@@ -85,13 +84,26 @@ def _read(
 def _stale(root: str, files: dict[str, Measured]) -> Iterator[Finding]:
     """The engine vouches for the report, but a tool may fold its own old data into it."""
     for name, file in files.items():
-        if not os.path.isfile(path := f"{root}/{name}"):
-            message = "a report measures this file, which does not exist"
-            yield Finding(
-                "coverage/stale-report", message, Location(name), f"{_RERUN}, or `exclude` it"
-            )
+        try:
+            breaks = _line_breaks(f"{root}/{name}", file.last_line - 1)
+        except (OSError, ValueError) as error:
+            fault = "does not exist" if isinstance(error, FileNotFoundError) else "cannot be read"
+            message = f"a report measures this file, which {fault}"
+            hint = f"{_RERUN}, or `exclude` it"
+            yield Finding("coverage/stale-report", message, Location(name), hint)
             continue
-        text, last = read_bytes(path, name), file.last_line
-        if last > text.count(b"\n") + 1 and last > len(text.splitlines()):
-            message = f"a report measures line {last}, which is past the end of this file"
+        if file.last_line > breaks + 1:
+            message = f"a report measures line {file.last_line}, which is past the end of this file"
             yield Finding("coverage/stale-report", message, Location(name), _RERUN)
+
+
+def _line_breaks(path: str, enough: int) -> int:
+    """Without `open`, which also asks twice for the file's status: each call is traced."""
+    descriptor, feeds, returns = os.open(path, os.O_RDONLY | os.O_NONBLOCK), 0, 0
+    try:
+        while max(feeds, returns) < max(enough, 1) and (chunk := os.read(descriptor, 1 << 16)):
+            feeds += chunk.count(b"\n")
+            returns += chunk.count(b"\r") if feeds < enough else 0
+    finally:
+        os.close(descriptor)
+    return max(feeds, returns)

@@ -3,12 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from itertools import chain
 
 from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.readers.coverage.counts import (
+    METRICS,
     Counts,
     Function,
     Measured,
@@ -53,11 +54,18 @@ def parse(text: str, shown: str) -> Report:
     return Report("lcov", files)
 
 
+def measured(path: str, entries: str) -> Measured:
+    """A file, from sound entries that another format's reader has made."""
+    suffix = ".rs" * path.endswith(".rs")  # all that counting needs of a path, which may be odd
+    [(_, file)] = parse(f"SF:file{suffix}\n{entries}{_END}", "").files
+    return file._replace(record=file.record + _totals(file)) if file.record else file
+
+
 def _counted(plain: "re.Match[str]", shown: str) -> Measured | None:
     """None if anything is listed twice, and so has to be added up."""
     path, record, before, run, after = plain.groups()
     try:
-        lines = json.loads(b"[%s]" % run[3:].encode().translate(_AS_LIST, b"DA\n"))[::2]
+        lines = numbers(run)[::2]
     except ValueError:
         return None
     rest = f"\n{before}{after}"
@@ -76,7 +84,17 @@ def _counted(plain: "re.Match[str]", shown: str) -> Measured | None:
 
 
 def _counts(plain: "re.Match[str]", shown: str) -> Counts:
-    return next(_records(plain.string, *plain.span(), shown))[1]
+    path, _, before, run, after = plain.groups()
+    rest, pairs = f"SF:{path}\n{before}{after}{_END}", numbers(run)
+    counts = next(_records(rest, 0, len(rest), shown))[1]
+    counts.lines = dict(zip(pairs[::2], pairs[1::2], strict=True))
+    return counts
+
+
+def numbers(run: str) -> list[int]:
+    """Of DA lines: each line's number, and then its count."""
+    found: list[int] = json.loads(b"[%s]" % run[3:].encode().translate(_AS_LIST, b"DA\n"))
+    return found
 
 
 def _records(text: str, start: int, end: int, shown: str) -> Iterator[tuple[str, Counts]]:
@@ -150,27 +168,24 @@ class _Record:
 def render(files: Mapping[str, Measured]) -> Iterator[str]:
     """A record for each file."""
     for path, file in sorted(files.items()):
-        if file.record:
-            yield f"SF:{path}\n{file.record}{_END}"
-            continue
-        counts = file.counts()
-        functions = counts.functions.values()
-        yield f"SF:{path}\n"
-        yield "".join([f"FN:{function.line},{function.name}\n" for function in functions])
-        yield "".join([f"FNDA:{function.hits},{function.name}\n" for function in functions])
-        yield _totals("FN", file.totals["functions"])
-        yield "".join(
-            [
-                f"BRDA:{line},0,{arm},{taken}\n"
-                for line, arms in counts.branches.items()
-                for arm, taken in enumerate(arms.values())
-            ]
-        )
-        yield _totals("BR", file.totals["branches"])
-        yield "DA:%d,%d\n" * len(counts.lines) % tuple(chain.from_iterable(counts.lines.items()))
-        yield _totals("L", file.totals["lines"])
-        yield _END
+        yield f"SF:{path}\n{file.record or _entries(file.counts()) + _totals(file)}{_END}"
 
 
-def _totals(prefix: str, tally: Tally) -> str:
-    return f"{prefix}F:{tally.total}\n{prefix}H:{tally.covered}\n" if tally.total else ""
+def _entries(counts: Counts) -> str:
+    branches = [
+        f"BRDA:{line},0,{arm},{taken}\n"
+        for line, arms in counts.branches.items()
+        for arm, taken in enumerate(arms.values())
+    ]
+    lines = "DA:%d,%d\n" * len(counts.lines) % tuple(chain.from_iterable(counts.lines.items()))
+    return declared(counts.functions.values()) + "".join(branches) + lines
+
+
+def declared(functions: Collection[Function]) -> str:
+    starts = [f"FN:{function.line},{function.name}\n" for function in functions]
+    return "".join(starts + [f"FNDA:{function.hits},{function.name}\n" for function in functions])
+
+
+def _totals(file: Measured) -> str:
+    tallies = zip(("L", "BR", "FN"), map(file.totals.__getitem__, METRICS), strict=False)
+    return "".join(f"{tag}F:{t.total}\n{tag}H:{t.covered}\n" for tag, t in tallies if t.total)
