@@ -14,6 +14,7 @@ items:
   command.init: {class: release-tested, tests: [tests/core/test_init.py::test_init_overwrites_nothing_and_can_be_repeated]}
   command.inventory: {class: release-tested, tests: [tests/core/test_cli.py::test_inventory_and_accept]}
   command.report: {class: release-tested, tests: [tests/reports/test_pull_request.py::test_rewriting_the_readme_makes_no_task_stale]}
+  command.run: {class: release-tested, tests: [tests/core/test_doit.py::test_running_from_a_folder_below]}
   command.schema: {class: release-tested, tests: [tests/core/test_cli.py::test_schema_and_usage_errors]}
   command.verify: {class: release-tested, tests: [tests/remote/test_shards.py::test_three_shards_with_a_failure_give_the_verdict_of_one_machine]}
   command.workflow: {class: release-tested, tests: [tests/reports/test_workflow.py::test_each_job_gets_only_what_it_needs]}

@@ -74,7 +74,25 @@ def test_an_unknown_file_among_the_outputs_is_moved_aside(project):
     project.manifest({"build": {"run": "mkdir -p out; touch out/made", "outputs": "out"}})
     assert "out/notes.md is an output, so it was moved" in project.doit("ci").out
     assert listing(project.root / "out") == ["made"]
-    assert project.read(".gatewright/displaced/out/notes.md") == "mine"
+    project.write("out/notes.md", "mine too")
+    assert "out/notes.md is an output" in project.doit("ci").task("build")["notes"][0]
+    project.write({"out/tracked": "", "out/own.log": "ignored", ".gitignore": "*.log"})
+    project.git("add", "out/tracked")
+    assert "out/own.log is an output" in project.doit("clean").out
+    saved = project.root.glob(".gatewright/displaced/*/out/*")
+    assert sorted(path.read_text() for path in saved) == ["ignored", "mine", "mine too"]
+
+
+@both
+def test_a_folder_that_a_glob_matches_stands_for_its_contents(project, observe):
+    project.write({"p/a/src/x": "1", ".gitignore": "dist"})
+    build = {"run": "mkdir -p p/a/dist; cp p/a/src/x p/a/dist", "outputs": "p/*/dist"}
+    project.manifest({"build": build | {"inputs": "p/*"}}, observe=observe)
+    project.doit("ci")
+    shutil.rmtree(project.root / "p/a/dist")
+    assert project.doit("ci").ran == [] and project.read("p/a/dist/x") == "1"
+    project.write("p/a/src/x", "2")
+    assert project.doit("ci").task("build")["reason"] == "p/a/src/x changed"
 
 
 @both

@@ -7,7 +7,7 @@ import pytest
 
 from gatewright.engine import flags
 from gatewright.model.findings import Refusal
-from harness import wait_for
+from harness import Project, wait_for
 
 TASKS = """
     lint: {run: "true", description: Check the style}
@@ -27,6 +27,25 @@ def test_selection_and_arguments(project):
     assert project.doit("lint", "build", "lint", "test:h*", "-n", "2").ran == ["build", "test:huge"]
     assert project.read("out").strip().isdigit()
     assert project.doit().record["selected"] == ["ci"]
+
+
+def test_running_from_a_folder_below(project):
+    project.manifest(TASKS)
+    below = Project(project.box, "repo/below", git=False)
+    result = below.gatewright("run", "--force", "test:slow", "--", "-k", "a=b")
+    assert result.code == 0 and "[-k][a=b][slow]" in result.out
+    assert not list(below.root.iterdir())
+    assert Project(project.box, "other").gatewright("run").code == 3
+
+
+@pytest.mark.parametrize(
+    ("word", "message"), [("SLOW=1", "pass_env: SLOW"), ("--base=mian", "names no commit: 'mian'")]
+)
+def test_a_word_that_would_have_no_effect_is_refused(project, word, message):
+    project.manifest(TASKS)
+    project.commit()
+    result = project.doit("lint", word)
+    assert result.code == 3 and message in result.out
 
 
 def test_a_wrong_command_line_exits_3_and_replaces_the_green_record(project):

@@ -98,7 +98,7 @@ def test_init_and_other_plugins(project, config, code):
 def test_init_names_the_checks_that_it_leaves_out(project):
     package(project, scripts={"lint": "eslint --fix ."})
     result = project.gatewright("init", PATH="")
-    assert "left out lint: npm is not installed\n" in result.out
+    assert "left out lint: npm is not installed;" in result.out
     assert "  # lint: npm run lint\n" in project.read("manifests/pipeline.yaml")
 
 
@@ -241,6 +241,14 @@ def test_a_script_that_is_no_check_is_left_out(project, installed, lint, flaw):
     package(project, workspaces=["a"], scripts={"lint": lint, "tidy": "prettier -w ."})
     package(project, "a", scripts={"lint": "run-s lint:*", "lint:code": "eslint --fix"})
     assert left_out(project) == [f"lint: {flaw}"] * bool(flaw)
+
+
+def test_husky_is_kept_from_gits_configuration(project, installed):
+    installed("npm")
+    package = {"devDependencies": {"hooks": "1"}, "scripts": {"test": "true"}}
+    lock = {"packages": {"node_modules/husky": {}}}
+    project.write({"package.json": json.dumps(package), "package-lock.json": json.dumps(lock)})
+    assert "env: {HUSKY: 0}" in starter.manifest(project.root)[0]
 
 
 def test_another_runners_cache_is_switched_off(project, installed):

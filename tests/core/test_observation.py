@@ -33,6 +33,67 @@ def test_only_what_was_read_counts(project):
     assert result.task("lint")["key"] == "observed"
 
 
+def test_pytest_is_keyed_on_the_files_that_its_tests_reach(project):
+    sized = "import os\ndef test_b(): assert os.path.getsize('sized') < 9"
+    project.write({"tests/test_a.py": "def test_a(): pass", "tests/test_b.py": sized})
+    project.write({"README.md": "", "sized": "", "pytest.ini": ""})
+    run = {"each": "tests/test_*.py", "run": 'pytest "$FILE"'}
+    project.manifest({"test": run | {"env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}}})
+    assert project.doit("ci").code == 0
+    project.write({"README.md": "edit", "tests/test_a.py": "def test_a(): assert 1"})
+    project.write("tests/.test_b.py.swp")
+    assert project.doit("ci").ran == ["test:tests/test_a.py"]
+    project.write("sized", "now too long")
+    assert project.doit("ci").ran == ["test:tests/test_b.py"]
+
+
+def test_a_commit_reruns_only_what_asked_git_for_one(project):
+    require("cargo")
+    package = '[package]\nname = "a"\nversion = "0.1.0"\n'
+    project.write({"Cargo.toml": package, "src/lib.rs": "", "build.rs": "fn main() {}"})
+    project.write(".gitignore", "target\nCargo.lock")
+    commands = {"cargo": "cargo check --offline", "config": "git config core.bare"}
+    project.manifest(commands | {"head": "git rev-parse HEAD"})
+    project.commit()
+    project.git("pack-refs", "--all")
+    assert project.doit("ci").code == 0
+    for _ in ("packed", "loose"):
+        project.commit()
+        assert project.doit("ci").ran == ["head"]
+    for ref in ("HEAD~", "main~2"):
+        project.git("checkout", "-q", "--detach", ref)
+        assert "head" in project.doit("ci").ran
+
+
+@pytest.mark.parametrize("outputs", [[], ["dist"]])
+def test_a_forgotten_needs_costs_a_second_run_and_not_the_verdict(project, outputs):
+    project.write({"src": "good", "dist/out": "good", ".gitignore": "dist"})
+    tasks = {
+        "check": "grep good dist/out",
+        "ship": {"run": "echo >> ~/shipped", "needs": "check", "cache": False},
+        "build": {"run": "mkdir -p dist; cp src dist/out", "outputs": outputs, "needs": "first"},
+        "first": "true",
+    }
+    project.manifest(tasks)
+    assert project.doit("check").code == project.doit("ci", "-n1").code == 0
+    project.write("src", "bad")
+    result = project.doit("ci", "-n1")
+    assert (result.having("failed"), result.having("blocked")) == (["check"], ["ship"])
+    assert "build then wrote dist/out; add `needs: build`" in result.out
+    for good in ("good again", "good as well"):
+        project.write("src", good)
+        (project.box / "home/shipped").unlink()
+        assert project.doit("ci", "-n1").code == 0
+        assert (project.box / "home/shipped").read_text() == "\n"
+
+
+def test_a_later_task_may_change_what_an_earlier_one_read(project):
+    project.write("file", "before")
+    project.manifest({"a": "grep before file", "b": {"run": "echo after > file", "needs": "a"}})
+    result = project.doit("ci")
+    assert result.code == 0 and "twice" not in result.out
+
+
 def test_declared_inputs_add_to_reads_and_strays_are_named(project):
     project.write({"src/a": "", "unread": "", "config": "", "notes.md": ""})
     project.manifest(

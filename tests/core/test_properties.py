@@ -28,7 +28,7 @@ def test_walking_matching_and_bisecting_agree(tmp_path, seed):
     for path in paths:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).touch()
-    pieces = [*folders, "*", "**", "a?", "{a,.c}"]
+    pieces = [*folders, "*", "**", "a?", "{a,.c}", "{a/ab,.c}"]
     ends = [*pieces, "*.py", "*.{py,rs}", "[xy].*", globs.escape("[x].py")]
     for _ in range(60):
         one, two = (

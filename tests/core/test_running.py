@@ -51,6 +51,21 @@ def test_a_failure_blocks_only_what_needs_it(project):
     jsonschema.validate(result.record, contract("records/run"))
 
 
+def test_any_part_of_a_pipe_fails_it_unless_the_last_stops_reading(project):
+    tasks = {
+        "tee": "false | tee /dev/null",
+        "negated": "! yes | grep -q y",
+        "head": "yes | head -1",
+        "either": "false || true",
+        "same": "echo 'a\\tb' | cat",
+    }
+    project.manifest(tasks)
+    result = project.doit("ci")
+    assert result.having("failed") == ["negated", "tee"]
+    shell = subprocess.check_output(tasks["same"], shell=True, text=True)
+    assert project.read(result.task("same")["log"]) == shell
+
+
 def test_fail_fast_ends_the_others(project):
     project.manifest(
         {"slow": "sleep 100", "bad": "false", "next": {"run": "true", "needs": "slow"}}
@@ -276,7 +291,7 @@ def test_a_dry_run_tells_the_truth_and_changes_nothing(project):
     assert project.doit("--dry-run").out == "would reuse  a\nwould reuse  b\n"
     assert everything() == before
     project.write("src", "two")
-    expected = "would run    a  src changed\nwould run    b  it depends on a, which would run\n"
+    expected = "would run    a  src changed\nmay run      b  it depends on a, which would run\n"
     assert project.doit("--dry-run").out == expected
 
 

@@ -277,6 +277,29 @@ def test_no_unobserved_result_is_stale(tmp_path):
         assert p.read(f"{name}/dist/out") == by_hand(p, name), name
 
 
+@pytest.mark.parametrize("observe", MODES)
+@pytest.mark.parametrize("compiled_by", ["a task", "hand", "hand, before any run"])
+def test_two_edits_in_one_second_do_not_leave_old_bytecode_in_use(project, observe, compiled_by):
+    command, second = "python -S -c 'import m'", (int(time.time()) + 100) * 10**9
+
+    def edit(text, tenths):
+        os.utime(project.write("m.py", text), ns=(second + tenths * 10**8,) * 2)
+
+    project.write(".gitignore", "__pycache__")
+    project.manifest({"t": command}, observe=observe)
+    project.write("m.py", "pass")
+    assert "before" in compiled_by or project.doit("ci").code == 0
+    edit("assert 1", 1)
+    if compiled_by == "a task":
+        assert project.doit("ci").code == 0
+    else:
+        subprocess.run(command, shell=True, cwd=project.root, env=project.env, check=True)
+    edit("assert 0", 9)
+    if "before" in compiled_by:  # it passes, as it would by hand
+        assert "not stored: m.py changed" in project.doit("ci").out
+    assert project.doit("ci").code == 1
+
+
 # Pauses while the file NAME.hold exists, so that races need no sleeps. That file is in a cache,
 # or the change to it would be what keeps a result from being stored.
 RACER = """

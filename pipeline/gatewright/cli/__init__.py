@@ -11,6 +11,7 @@ from gatewright.model.findings import Refusal
 
 COMMANDS = {
     "init": "wire doit into this repository, and write a manifest if there is none",
+    "run": "run tasks as doit does, from any folder of the repository",
     "inventory": "print the ids that a gate discovers",
     "accept": "update a gate's ledger",
     "graph": "print the graph as a tree, Mermaid or DOT",
@@ -44,7 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"gatewright.cli.{name.replace('import', 'import_runs')}")
             module.configure(subparser)
             subparser.set_defaults(run=module.run)
-    options = parser.parse_args(argv)
+    # argparse would read `run`'s flags as its own, and drop its `--`.
+    verbatim = list(argv[1:]) if argv[:1] == ["run"] and argv[1:2] != ["--help"] else []
+    options = parser.parse_args(argv[: len(argv) - len(verbatim)])
+    options.words = verbatim
     try:
         return int(options.run(options))
     except Refusal as refusal:

@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
             files.rewrite(root / name, text)
         print(f"{verb:<8} {name}")
     for line in left_out:
-        print(f"left out {line}")
+        print(f"left out {line}; it is in the manifest as a comment")
     print("\nNext: `doit list` shows the tasks, and `doit ci` runs them.")
     return 0
 

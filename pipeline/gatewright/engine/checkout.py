@@ -35,7 +35,7 @@ class Checkout:
 
         self.files = Files(self.places, self._state["groups"], self._state["known"])
         self.times: dict[str, int] = by_task.setdefault("times", {})
-        self.files.last_ran = self.times.get("last ran", 0)
+        self.files.mtimes.last_ran = self.times.get("last ran", 0)
         self.files.hidden = self._hidden
         self._candidates: dict[str, set[str]] = {}
         self._ignored: dict[str, bool] = {}
@@ -64,7 +64,7 @@ class Checkout:
 
     def save(self) -> None:
         """May raise OSError."""
-        self.files.freshen()
+        self.files.mtimes.freshen()
         if not self.files.learned and marshal.dumps(self._state["tasks"], 2) == self._saved:
             return
         self.files.pack()

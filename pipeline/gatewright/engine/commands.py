@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from itertools import takewhile
 from typing import Any
 
 from doit.cmd_base import Command
@@ -33,6 +34,8 @@ class Run(Command):  # type: ignore[misc]
         try:
             dodo = Dodo(self.loader, self.opt_vals, list(filter(None, argv)))
             parsed = flags.parse(argv, dodo.take_options)
+            if not dodo.tasks:
+                _refuse_variables()
             if parsed.help:
                 say(flags.HELP.rstrip())
                 return 0
@@ -61,6 +64,14 @@ def _as_typed(in_args: list[str]) -> list[str]:
     kept = sum(1 for word in after if word[:1] == "-" or "=" not in word)
     before = in_args[: len(in_args) - kept]
     return [*(before[:-1] if before[-1:] == ["--"] else before), "--", *after]
+
+
+def _refuse_variables() -> None:
+    """They are for dodo.py's `get_var`, and would otherwise be dropped without a word."""
+    for word in takewhile("--".__ne__, sys.argv[1:]):
+        if (name := word.partition("=")[0]) != word and name.isidentifier():
+            hint = f"put it before `doit`, and give the task `pass_env: {name}`"
+            raise flags.wrong(f"no task would see {word}", hint)
 
 
 def __getattr__(name: str) -> Any:

@@ -69,6 +69,9 @@ class Display:
                 terminal.line(task.name, outcome.status, seconds, reason, self.width, self.paint)
             )
 
+    def reopened(self, task: Task) -> None:
+        self.done -= not task.is_group
+
     def tick(self, progress: Callable[[str], str]) -> None:
         self.flush()
         if self.live:

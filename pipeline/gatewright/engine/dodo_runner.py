@@ -150,6 +150,7 @@ class _Session:
     def __init__(self, dodo: Dodo, names: list[str], force: bool) -> None:
         self.dodo, self.names, self.force = dodo, names, force
         self.passed: set[str] = set()
+        self.asked: set[str] = set()
         self.control: Any = None
         self.nodes: dict[str, Any] = {}
         self.teardowns: list[Any] = []
@@ -177,6 +178,9 @@ class _Session:
                 self.control.tasks[name].uptodate.append((False, None, None))
             runner = Runner(manager, reporter, stream=Stream(2, True))
             dispatcher = TaskDispatcher(self.control.tasks, self.control.targets, [name])
+            if name in self.asked:  # what it needs has run again
+                del self.nodes[name]
+            self.asked.add(name)
             dispatcher.nodes = self.nodes
             runner.run_tasks(dispatcher)
             self.teardowns += runner.teardown_list

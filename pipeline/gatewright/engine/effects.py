@@ -16,6 +16,7 @@ class Effects(NamedTuple):
     changed: list[str]  # inputs that changed while it ran
     doubt: str = ""  # why it may depend on more than was seen
     notes: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()  # other files of the repository that it was seen to write
 
 
 class Snapshot(NamedTuple):
@@ -33,6 +34,10 @@ class Snapshot(NamedTuple):
             taken[folder] = stamps(statuses)
             folders[folder] = spec, *files.read(folder, spec, statuses)
         return Snapshot(taken, folders)
+
+    @property
+    def selection(self) -> Selection:
+        return {folder: spec for folder, (spec, _, _) in self.folders.items()}
 
     @property
     def digest(self) -> str:

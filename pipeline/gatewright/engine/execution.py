@@ -18,9 +18,9 @@ from gatewright.engine.reuse import Finder, unobservable
 from gatewright.engine.unobserved import Sweeper
 from gatewright.model.findings import Finding
 from gatewright.model.outcome import Outcome
-from gatewright.model.task import STATE, Task
+from gatewright.model.task import Task
 from gatewright.workspace import channel, supervisor
-from gatewright.workspace.digests import look, stamp
+from gatewright.workspace.digests import Selection, look, stamp
 from gatewright.workspace.masking import mask
 from gatewright.workspace.places import show
 
@@ -35,6 +35,7 @@ class _Started(NamedTuple):
     inputs: Snapshot | None
     staying: dict[str, int]  # stamps of the tracked outputs, which were not cleared
     notes: list[str]
+    moment: int  # see `Overtaking`
 
 
 class _Made(NamedTuple):
@@ -64,13 +65,13 @@ class Execution:
         mode = "observed" if observe and not unobservable(task) else "conservative"
         if task.cache is False and mode != "observed" and task.name not in self.keys.plan.needed:
             mode = ""
-        if self.checkout.files.freshen():
+        if self.checkout.files.mtimes.freshen():
             self.keys.forget()
             self.sweeper.outdated = True
         # If the run is killed, the next one must not describe an older result as the last.
         self.checkout.last[task.name] = "", "its last run did not finish"
         try:
-            staying, displaced = outputs.clear(self.checkout, task)
+            staying, notes = outputs.clear(self.checkout, task)
             job = jobs.build(self.keys, task, self.finder.local.folder, mode == "observed")
             if task.kind:
                 with suppress(OSError):
@@ -79,7 +80,6 @@ class Execution:
             problem = Finding("task/start", f"it could not be started: {error}")
             self.failed_to_start[task.name] = Outcome("failed", reason).failing(problem)
             return
-        notes = [f"{path} is an output, so it was moved to {STATE}/displaced" for path in displaced]
         if not observe:
             notes.append("it failed as a signal disturbed observation, so it ran again unobserved")
         if mode == "conservative":
@@ -88,7 +88,8 @@ class Execution:
         if task.inputs and mode:
             inputs = Snapshot.take(self.checkout.files, self.keys.tree.inputs(task))
         at = time.monotonic() - self.began
-        self.running[task.name] = _Started(task, reason, at, mode, inputs, staying, notes)
+        moment = self.finder.overtaking.moment
+        self.running[task.name] = _Started(task, reason, at, mode, inputs, staying, notes, moment)
         self.pool.submit(mode if mode == "observed" else "", self._server(mode), task.name, (*job,))
 
     def _server(self, mode: str) -> Callable[[int, int], None]:
@@ -140,13 +141,15 @@ class Execution:
                 with suppress(OSError):
                     results.refute(self.finder.store, digest)
         made = self._capture(task, outcome, paths, written, bool(started.mode))
+        self.finder.overtaking.wrote(name, written)
         changed = []
         if started.inputs:
             now = self.keys.tree.inputs(task)
             changed = [show(*place) for place in moved(self.checkout.files, started.inputs, now)]
 
         def settle(effects: Effects) -> None:
-            effects = effects._replace(changed=changed + effects.changed)
+            late = self.checkout.files.mtimes.freshen()  # too late for this task's tools
+            effects = effects._replace(changed=[*changed, *late, *effects.changed])
             settled = self._settle(started, outcome, made, effects).adding("notes", started.notes)
             self.outcomes[name] = judging.expecting(task, settled)
 
@@ -155,7 +158,6 @@ class Execution:
         if "trace" in ran:
             sorter = observed.Sorter(self.machine, task, ran["trace"])
             effects = sorter.effects()
-            changed += self.checkout.files.freshen()  # too late for this task's tools
             self._summarise(lambda: sorter.snapshot, effects.found[keys.READS], outcome)
             settle(effects)
         elif started.mode == "conservative":
@@ -200,9 +202,15 @@ class Execution:
         also = effects.shape.also + [keys.CHECKOUT] * made.embeds_root + [keys.BASE] * asked_base
         shape = Shape(effects.shape.files, also)
         found = effects.found | self.keys.upstream(task, shape.files) | self.keys.extras(shape.also)
+        reads: list[tuple[Selection, str]] = []
+        if shape.files:
+            reads.append((shape.files, found[keys.READS]))
         if started.inputs:
             found[keys.INPUTS] = (inputs := started.inputs).digest
+            reads.append((inputs.selection, inputs.digest))
             self._summarise(lambda: inputs, inputs.digest, outcome)
+        self.finder.overtaking.wrote(task.name, [*effects.products, *effects.edited])
+        self.finder.overtaking.read(task.name, started.moment, reads, effects.changed)
         outcome = outcome.adding("notes", list(effects.notes))
         details = {name: outcome.details[name] for name in _KEPT if name in outcome.details}
         details["saved"] = outcome.details.get("seconds", 0)

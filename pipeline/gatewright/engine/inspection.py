@@ -53,7 +53,8 @@ class _Declared(DoitTask):  # type: ignore[misc]
         for path in paths:
             outstream.write(f"{task.name} - removing '{path}'\n")
         if not dryrun:
-            outputs.remove(checkout, task, paths)
+            for note in outputs.remove(checkout, task, paths):
+                outstream.write(f"{task.name} - {note}\n")
 
 
 class _Mixin:
@@ -82,12 +83,10 @@ class _Mixin:
                 load_doit_config=loader.load_doit_config,
                 load_tasks=lambda cmd, pos_args: own + declared,
             )
-            self.named = plan.resolve(self.checkout.tasks, args) if self.resolves else args
+            self.named = plan.resolve(self.checkout.tasks, args)
             return super().execute(params, self.expand(args))  # type: ignore[misc]
         except Refusal as refusal:
             return run.refuse(os.getcwd(), refusal, flags.Flags(dry_run=True))
-
-    resolves = True
 
     def expand(self, args: list[str]) -> list[str]:
         """A name stands for its members too."""

@@ -9,6 +9,7 @@ import sys
 from gatewright.engine.keys import Keys
 from gatewright.engine.outputs import log_path
 from gatewright.model.task import NESTED, STATE, Task, file_name
+from gatewright.workspace.processes import shell
 from gatewright.workspace.supervisor import Job
 
 _PLAIN = re.compile(r"[\w./][\w./-]*( [\w ./:,+@%=-]*)?", re.ASCII)
@@ -44,8 +45,7 @@ def _command(step: str, args: tuple[str, ...]) -> list[str]:
     """Plain words need no shell, whose start is a tenth of a quick task."""
     if _PLAIN.fullmatch(step) and (words := step.split())[0] not in _SHELLS_OWN:
         return words
-    # In a script of several lines, as in a list of steps, the first failure ends it.
-    return ["/bin/sh", "-ec" if "\n" in step else "-c", step, "sh", *args]
+    return shell(step, *args)
 
 
 def _gate(keys: Keys, task: Task, cache: str) -> list[str]:

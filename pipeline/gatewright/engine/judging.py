@@ -38,7 +38,7 @@ def judge(
         findings.append(_fault(task, "task/timeout", message, "its whole process tree was ended"))
     elif code and "findings" not in details:
         how = f"exited with status {code}" if code > 0 else f"was killed by {_signal_name(-code)}"
-        findings.append(_fault(task, "task/exit", f"it {how}", _privilege_hint(ran)))
+        findings.append(_fault(task, "task/exit", f"it {how}", _exit_hint(ran)))
     elif task.kind and not code and not details.get("checks"):
         findings.append(_fault(task, "gate/empty", "it ended without a verdict"))
     if not code:
@@ -63,7 +63,9 @@ def _signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
-def _privilege_hint(ran: Mapping[str, Any]) -> str:
+def _exit_hint(ran: Mapping[str, Any]) -> str:
+    if ran["exit"] == 127:
+        return "a program or its `dir` was not found; is a virtualenv not active?"
     program = ran.get("trace", {}).get("privileged")
     return f"{program} gains no privileges while observed; add `observe: false`" if program else ""
 

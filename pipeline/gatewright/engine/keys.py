@@ -29,9 +29,10 @@ BUILDS = "cargo's build cache"  # only a mark that the task used it
 BASE, NEEDS = "the base", "the result of "
 
 _GIT_QUESTIONS = {
-    GIT_HEAD: ("rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD"),
-    GIT_INDEX: ("ls-files", "--stage", "-z"),
-    GIT_REFS: ("rev-parse", "--is-shallow-repository", "--symbolic-full-name", "--all"),
+    # Every git command reads HEAD. On a branch, the commit is known only to those that read refs.
+    GIT_HEAD: ["symbolic-ref --quiet HEAD"],
+    GIT_INDEX: ["ls-files --stage -z"],
+    GIT_REFS: ["rev-parse --is-shallow-repository --symbolic-full-name --all", "rev-parse --all"],
 }
 
 
@@ -144,10 +145,10 @@ class Keys:
 
     def _ask_git(self, part: str) -> str:
         if part not in self._git and part in _GIT_QUESTIONS:
-            answer = git.call(self.checkout.root, *_GIT_QUESTIONS[part]).stdout
-            if part == GIT_REFS:
-                answer += git.call(self.checkout.root, "rev-parse", "--all").stdout
-            self._git[part] = short(os.fsdecode(answer))
+            root = self.checkout.root
+            answer = b"".join(git.call(root, *q.split()).stdout for q in _GIT_QUESTIONS[part])
+            detached = git.commit(root) if part == GIT_HEAD and not answer else ""
+            self._git[part] = short(detached or os.fsdecode(answer))
         return self._git.get(part, "")
 
     def forget(self, paths: list[str] | None = None) -> None:

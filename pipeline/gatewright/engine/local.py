@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from gatewright.engine.dodo_runner import DodoRunner
     from gatewright.engine.execution import Execution
 
+DEPENDS = "it depends on "
+
 
 class Local:
     def __init__(self, keys: Keys, outcomes: dict[str, Outcome], began: float, dodo: "Dodo | None"):
@@ -79,6 +81,11 @@ class Local:
     def wait(self, seconds: float) -> Mapping[str, Outcome | None]:
         return self.execution.wait(seconds)
 
+    def overtaken(self) -> Mapping[str, tuple[str, str]]:
+        if self.executing and self.execution.sweeper.pending:
+            self.execution.sweeper.sweep()
+        return self.finder.overtaking.found()
+
     def progress(self, name: str) -> str:
         from gatewright.engine.jobs import scratch
 
@@ -106,7 +113,7 @@ def forecast(executor: Local) -> Mapping[str, str]:
         answer = executor.reuse(task)
         upstream = [n for n in graph.leaves(tasks, task.needs + task.sources) if n in reasons]
         if upstream:
-            reasons[task.name] = f"it depends on {upstream[0]}, which would run"
+            reasons[task.name] = f"{DEPENDS}{upstream[0]}, which would run"
         elif isinstance(answer, str):
             reasons[task.name] = answer
         else:

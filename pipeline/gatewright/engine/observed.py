@@ -94,7 +94,9 @@ class Sorter:
         products, incidental = self.products()
         shape, found = Shape(selection, sorted(self.also)), {keys.READS: self.snapshot.digest}
         notes = tuple(self.undeclared(chosen))
-        return Effects(shape, found, products, incidental, self.changed, self.trace["doubt"], notes)
+        edited = tuple(filter(None, map(self.relative, self.edited)))
+        doubt = self.trace["doubt"]
+        return Effects(shape, found, products, incidental, self.changed, doubt, notes, edited)
 
     def relative(self, path: str) -> str | None:
         return path[len(self.root) + 1 :] if path.startswith(self.root + "/") else None
@@ -157,11 +159,9 @@ class Sorter:
             return names
         parts = {"HEAD": keys.GIT_HEAD, "index": keys.GIT_INDEX, "packed-refs": keys.GIT_REFS}
         for name, was in self.seen[folder].items():
-            part = (
-                keys.GIT_REFS if inner.startswith(("refs/", "logs/")) else parts.get(inner + name)
-            )
-            path = f"{folder}/{name}"
-            if part and (path in self.opened or path in self.own):
+            of_refs = inner.startswith(("refs/", "logs/", "reftable/"))
+            part, path = keys.GIT_REFS if of_refs else parts.get(inner + name), f"{folder}/{name}"
+            if part and (of_refs or path in self.opened or path in self.own):
                 self.also.add(part)
                 # git refreshes its index when it only reads.
                 refreshed = name == "index" and path in self.edited

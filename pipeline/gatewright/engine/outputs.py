@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+import time
 from contextlib import suppress
 
 from gatewright.cache.results import Output, Result
@@ -20,17 +20,21 @@ def log_path(task: Task) -> str:
 def existing(root: str, task: Task) -> list[str]:
     """Files, links and empty folders."""
     paths = globs.expand(root, task.outputs, globs.only_git)
-    whole = [f"{p}/**" if p[0] != "!" and not globs.split(p)[1] else p for p in task.outputs]
     if paths == list(task.outputs):  # each is one plain file
         return paths
+    whole = [f"{p}/**" for p in task.outputs if p[0] != "!" and not p.endswith("**")]
     folders = globs.expand(root, [*whole, *task.outputs], globs.only_git, folders=True)
     return paths + [folder for folder in folders if not os.listdir(f"{root}/{folder}")]
 
 
-def remove(checkout: Checkout, task: Task, paths: Iterable[str]) -> list[str]:
-    """Take away those that git does not track, and name any that the task is not known to have
-    made. Those may be somebody's work, so they are moved aside and not deleted."""
-    root, made, displaced = checkout.root, set(checkout.made.get(task.name, ())), []
+def remove(checkout: Checkout, task: Task, paths: list[str]) -> list[str]:
+    """Take away those that git does not track. Any that may be somebody's work is moved aside,
+    not deleted, and gets a note."""
+    root, made, notes = checkout.root, set(checkout.made.get(task.name, ())), []
+    unknown = {path for path in paths if path not in made and not path.startswith(f"{STATE}/")}
+    # An ignored file is a left-over, unless `outputs` is so wide that it takes in sources too.
+    if unknown and checkout.tracked.isdisjoint(existing(root, task)):
+        unknown -= checkout.ignored(unknown)
     for path in paths:
         full = f"{root}/{path}"
         if not os.access(folder := os.path.dirname(full), os.W_OK):  # a task made it read-only
@@ -39,16 +43,23 @@ def remove(checkout: Checkout, task: Task, paths: Iterable[str]) -> list[str]:
             os.rmdir(full)
         elif not path.startswith(f"{STATE}/") and path in checkout.tracked:
             continue
-        elif path in made or path.startswith(f"{STATE}/") or checkout.ignored([path]):
-            os.unlink(full)
+        elif path in unknown:
+            notes.append(f"{path} is an output, so it was moved to {_displace(checkout, path)}")
         else:
-            import shutil
-
-            os.makedirs(os.path.dirname(f"{root}/{STATE}/displaced/{path}"), exist_ok=True)
-            shutil.move(full, f"{root}/{STATE}/displaced/{path}")
-            displaced.append(path)
+            os.unlink(full)
         _remove_empty(root, task, os.path.dirname(path))
-    return displaced
+    return notes if len(notes) < 7 else [*notes[:5], f"so were {len(notes) - 5} more files"]
+
+
+def _displace(checkout: Checkout, path: str) -> str:
+    """Each run has a folder of its own, so that nothing moved earlier is overwritten."""
+    import shutil
+
+    when = time.strftime("%Y%m%d-%H%M%S", time.localtime(checkout.files.mtimes.opened / 1e9))
+    target = f"{STATE}/displaced/{when}-{os.getpid()}/{path}"
+    os.makedirs(os.path.dirname(f"{checkout.root}/{target}"), exist_ok=True)
+    shutil.move(f"{checkout.root}/{path}", f"{checkout.root}/{target}")
+    return target
 
 
 def _remove_empty(root: str, task: Task, folder: str) -> None:
@@ -61,20 +72,21 @@ def _remove_empty(root: str, task: Task, folder: str) -> None:
 
 
 def clear(checkout: Checkout, task: Task) -> tuple[dict[str, int], list[str]]:
-    """Before it runs. Gives the stamps of the outputs that stay, and the files moved aside."""
+    """Before it runs. Gives the stamps of the outputs that stay, and notes for the user."""
     root, paths = checkout.root, existing(checkout.root, task)
-    checkout.ignored(set(paths).difference(checkout.made.get(task.name, ())))  # in one call
-    displaced = remove(checkout, task, paths)
+    notes = remove(checkout, task, paths)
     with suppress(FileNotFoundError):
         os.unlink(f"{root}/{log_path(task)}")
     for report in task.junit + task.coverage:  # not every tool makes its report's folder
         folder, rest = globs.split(report)
         os.makedirs(f"{root}/{folder if rest else os.path.dirname(folder)}", exist_ok=True)
-    return {path: was for path in paths if (was := stamp(look(f"{root}/{path}")))}, displaced
+    return {path: was for path in paths if (was := stamp(look(f"{root}/{path}")))}, notes
 
 
-def restore(checkout: Checkout, store: Store, task: Task, result: Result, dry: bool) -> list[str]:
-    """Make the outputs exactly the stored set, and give the paths that this changed.
+def restore(
+    checkout: Checkout, store: Store, task: Task, result: Result, dry: bool
+) -> tuple[list[str], list[str]]:
+    """Make the outputs exactly the stored set. Gives the paths that this changed, and notes.
 
     Raises OSError or Unusable, and then has written nothing that a run would not replace.
     """
@@ -82,7 +94,7 @@ def restore(checkout: Checkout, store: Store, task: Task, result: Result, dry: b
     extra = [p for p in existing(root, task) if p not in stored and p not in result.products]
     changed = [path for path, output in stored.items() if not _in_place(checkout, path, output)]
     if not (extra or changed):
-        return []
+        return [], []
     from gatewright.cache import outputs
 
     is_output = globs.matcher(task.outputs)
@@ -93,13 +105,12 @@ def restore(checkout: Checkout, store: Store, task: Task, result: Result, dry: b
         for path in changed:
             folder, _, name = f"./{path}".rpartition("/")
             files.pretended.setdefault(folder, {})[name] = stored[path].state
-        return changed
+        return changed, []
     drafts = {path: f"{root}/{STATE}/tmp/{os.urandom(8).hex()}" for path in changed}
     try:
         for path, draft in drafts.items():
             outputs.stage(store, stored[path], draft)
-        checkout.ignored(set(extra).difference(checkout.made.get(task.name, ())))
-        remove(checkout, task, extra)
+        notes = remove(checkout, task, extra)
         for path in changed:
             outputs.place(drafts[path], f"{root}/{path}")
             del drafts[path]
@@ -107,7 +118,7 @@ def restore(checkout: Checkout, store: Store, task: Task, result: Result, dry: b
         for draft in drafts.values():
             with suppress(OSError):
                 os.unlink(draft)
-    return changed + extra
+    return changed + extra, notes
 
 
 def _in_place(checkout: Checkout, path: str, output: Output) -> bool:

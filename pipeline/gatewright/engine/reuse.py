@@ -10,9 +10,11 @@ from gatewright.cache.results import Result, Shape
 from gatewright.cache.store import LocalStore, Store
 from gatewright.engine import outputs
 from gatewright.engine.keys import TREE, Keys
+from gatewright.engine.overtaking import Overtaking
 from gatewright.model.fingerprint import Fingerprint
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
+from gatewright.workspace.digests import Selection
 
 if TYPE_CHECKING:
     from gatewright.cache.remote import Shared
@@ -41,6 +43,7 @@ class Finder:
     def __init__(self, keys: Keys, local: LocalStore, shared: "Shared | None") -> None:
         self.keys, self.checkout, self.local, self.shared = keys, keys.checkout, local, shared
         self.store: Store = shared or local
+        self.overtaking = Overtaking(self.checkout)
         self._told: dict[object, list[str]] = {}
         self.reasons: dict[str, list[str]] = {}
         self._fetched: set[str] = set()
@@ -156,13 +159,16 @@ class Finder:
     def _restore(self, task: Task, digest: str, shape: Shape, result: Result) -> Outcome | str:
         checkout, log = self.checkout, outputs.log_path(task)
         try:
-            changed = outputs.restore(checkout, self.store, task, result, self.keys.flags.dry_run)
+            dry = self.keys.flags.dry_run
+            changed, notes = outputs.restore(checkout, self.store, task, result, dry)
         except OSError as error:
             return f"its stored outputs could not be restored: {error.strerror or error}"
         except results.Unusable as error:
             return str(error)
         if changed:
             self.keys.forget(changed)
+            self.overtaking.wrote(task.name, changed)
+        self.overtaking.read(task.name, self.overtaking.moment, self._reads(task, shape, result))
         self.local.used(digest)
         checkout.last[task.name] = digest, ""
         checkout.made[task.name] = list(result.outputs)
@@ -175,4 +181,9 @@ class Finder:
         checkout.seconds.setdefault(task.name, result.details.get("saved", 1.0))
         if log in result.outputs:
             details["log"] = log
-        return Outcome("reused", "", details, self.keys.lineage(task, result, log))
+        outcome = Outcome("reused", "", details, self.keys.lineage(task, result, log))
+        return outcome.adding("notes", notes) if notes else outcome
+
+    def _reads(self, task: Task, shape: Shape, result: Result) -> list[tuple[Selection, str]]:
+        parts = self.keys.selections(task, shape).items()
+        return [(selection, result.found[part]) for part, selection in parts if part != TREE]

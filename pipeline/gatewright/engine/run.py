@@ -10,9 +10,9 @@ from gatewright.engine import plan, record
 from gatewright.engine.checkout import Checkout
 from gatewright.engine.display import Display, say
 from gatewright.engine.dodo import Dodo
-from gatewright.engine.flags import Flags
+from gatewright.engine.flags import Flags, wrong
 from gatewright.engine.keys import Keys
-from gatewright.engine.local import Local, forecast
+from gatewright.engine.local import DEPENDS, Local, forecast
 from gatewright.engine.project import manifest_with
 from gatewright.engine.publish import publish
 from gatewright.engine.reuse import Finder
@@ -20,6 +20,7 @@ from gatewright.engine.scheduler import Executor, Scheduler
 from gatewright.model.findings import Refusal
 from gatewright.model.outcome import ACCEPTED, Outcome
 from gatewright.model.task import NESTED, STATE
+from gatewright.workspace import git
 from gatewright.workspace.masking import mask
 from gatewright.workspace.signals import handling
 
@@ -78,6 +79,7 @@ def _dry_run(root: str, flags: Flags, dodo: Dodo) -> int:
     names = [name for name in keys.plan.order if not keys.checkout.tasks[name].is_group]
     width = min(40, max(map(len, names), default=0))
     verbs = {name: "would run  " if name in reasons else "would reuse" for name in names}
+    verbs |= {name: "may run    " for name, why in reasons.items() if why.startswith(DEPENDS)}
     lines = (f"{verbs[name]}  {name:<{width}}  {reasons.get(name, '')}".rstrip() for name in names)
     with _shield():
         say("\n".join(lines))
@@ -190,6 +192,9 @@ def _nested(root: str) -> bool:
 
 
 def _with_base(root: str, flags: Flags) -> Flags:
+    if flags.base and not git.commit(root, flags.base):
+        hint = git.UNSHALLOW if git.is_shallow(root) else "check its spelling, or fetch it"
+        raise wrong(f"--base names no commit: '{flags.base}'", hint)
     if flags.base or not os.environ.get("GITHUB_ACTIONS"):
         return flags
     from gatewright.engine import github

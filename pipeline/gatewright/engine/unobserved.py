@@ -15,10 +15,9 @@ from gatewright.engine.keys import Keys
 from gatewright.engine.tree import Scan
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
-from gatewright.workspace.digests import MISSING, look, stamp
+from gatewright.workspace.digests import MISSING, TICK_NS, look, stamp
 
 _GIT = [keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS]
-_TICK_NS = 20_000_000  # file times come from a coarser clock than ours
 _CHEAP = 0.03  # seconds: a scan this quick is always worth taking
 _SHARE = 40  # otherwise scans take at most one part in this many of the run
 
@@ -115,7 +114,7 @@ class Sweeper:
                 changed.append(path)
                 if path in ignored:  # if it changes next time too, the task is its maker
                     checkout.suspects.setdefault(task.name, []).append(path)
-            timely = status is not MISSING and began - _TICK_NS <= status.st_ctime_ns <= ended.ended
+            timely = status is not MISSING and began - TICK_NS <= status.st_ctime_ns <= ended.ended
             if (made or created) and timely and (task.name in makers or not makers & others):
                 left[path] = checkout.files.state_of(path, status)
         changed = [] if task.inputs else [path for path in changed if not unimportant(path)]

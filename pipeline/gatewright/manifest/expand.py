@@ -40,7 +40,7 @@ class Expansion:
         cells = self.cells(at, entry, task.dir)
         pending = entry.get("pending", "")
         reasons = pending if isinstance(pending, dict) else dict.fromkeys(cells, pending)
-        for value in reasons.keys() - cells.keys():
+        for value in reasons.keys() - cells.keys() if cells else ():
             hint = did_you_mean(value, cells) or "remove it"
             self.fault((*at, "pending", value), "stale-pending", f"no task is for '{value}'", hint)
         made = [

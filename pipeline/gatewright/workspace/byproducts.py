@@ -27,7 +27,7 @@ _CARGO_CACHES = frozenset(["deps", "build", "incremental", ".fingerprint", "tmp"
 
 _NOTE_NAMES = (".DS_Store", ".eslintcache", ".coverage", "CACHEDIR.TAG")
 _NOTE_STARTS = (".coverage.", ".doit.db", ".global-cache", ".package-cache")
-_NOTE_ENDS = (".tsbuildinfo", ".profraw")
+_NOTE_ENDS = (".tsbuildinfo", ".profraw", ".swp", ".swo")
 REPORT_FOLDERS = frozenset(["coverage", "htmlcov", ".nyc_output"])
 
 

@@ -12,11 +12,11 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from operator import attrgetter
 
 from gatewright.workspace import byproducts, globs
 from gatewright.workspace.byproducts import Area
+from gatewright.workspace.mtimes import Mtimes, coarse, is_source_folder
 from gatewright.workspace.places import Places
 
 Selection = Mapping[str, str]
@@ -27,6 +27,7 @@ MISSING = os.stat_result((0,) * 10, {"st_ctime_ns": 0, "st_mtime_ns": 0})
 _fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _ctime = attrgetter("st_ctime_ns")
 SETTLED_NS = 2_000_000_000
+TICK_NS = 20_000_000  # file times come from a coarser clock than ours
 _UNSEEN = (0, "")
 _SMALL = 1 << 20
 
@@ -84,9 +85,7 @@ class Files:
         # Other tasks' by-products: the names that may be, in a folder, and those that are.
         self.may_hide: Mapping[str, set[str]] = {}
         self.hidden: Callable[[str], set[str]] = lambda folder: set()
-        # When a task last ran here, when this run began, and the files that `freshen` is for.
-        self.last_ran, self.opened = 0, time.time_ns()
-        self.backdated: set[str] = set()
+        self.mtimes = Mtimes(places.root)
         # In a dry run, the states that restored outputs would have.
         self.pretended: dict[str, dict[str, str]] = {}
         # For a few files, the part of the contents that counts.
@@ -176,6 +175,7 @@ class Files:
                 marshal.loads(self.known[folder]) if folder in self.known else {}
             )
         known, settled, result = self.unpacked[folder], time.time_ns() - SETTLED_NS, []
+        modules, is_source = {}, is_source_folder(folder)
         for name, status in zip(names, statuses or self.statuses(folder, names), strict=True):
             if name == ".":
                 result.append(self.listing(folder, spec, entries(where)))
@@ -186,30 +186,20 @@ class Files:
             else:
                 keep = self.filters.get((folder, name)) if self.filters else None
                 result.append(self.state(f"{where}/{name}", status, keep))
-                if seen[1] and seen[1][1:] != result[-1][1:] and self._is_backdated(folder, status):
-                    self.backdated.add(f"{folder}/{name}"[2:])
-                entry = now if status.st_ctime_ns < settled else 0, result[-1]
+                if is_source and seen[1] and seen[1][1:] != result[-1][1:]:
+                    self.mtimes.changed(f"{folder}/{name}", status, seen[0])
+                if is_source and name.endswith(".py"):
+                    modules[name] = status
+                # A recent file is kept under something that no stamp equals, and so is read again.
+                entry = now if status.st_ctime_ns < settled else coarse(status), result[-1]
                 if entry != seen:
                     known[name] = entry
                     self.learned.add(folder)
+        if modules:
+            self.mtimes.check_bytecode(folder, modules)
         if pretended := self.pretended.get(folder):
             return list(map(pretended.get, names, result))
         return result
-
-    def _is_backdated(self, folder: str, status: os.stat_result) -> bool:
-        installed = "/node_modules" in folder or "/site-packages" in folder
-        between = status.st_mtime_ns < self.last_ran < status.st_ctime_ns < self.opened
-        return between and folder[:2] in (".", "./") and not installed
-
-    def freshen(self) -> set[str]:
-        """Give the present time to files whose contents changed under an old mtime, as after
-        `cp -p` or `mv`. cargo and others would go on using what they built from the old contents,
-        and their pass would be stored for the new ones. Returns those files."""
-        paths, self.backdated = self.backdated, set()
-        for path in paths:
-            with suppress(OSError):
-                os.utime(f"{self.places.root}/{path}")
-        return paths
 
     def state_of(self, path: str, status: os.stat_result | None = None) -> str:
         folder, _, name = f"./{path}".rpartition("/")

@@ -1,7 +1,7 @@
 """Globs over a work tree. Patterns and results are relative to its root.
 
-`*`, `?`, `[a-z]`, `{a,b}` and `**` work as in a shell, and match hidden files too. A pattern that
-names a folder means everything in it, and `!pattern` takes matches away.
+`*`, `?`, `[a-z]`, `{a,b}` and `**` work as in a shell, and match hidden files too. A folder that a
+pattern matches means everything in it, and `!pattern` takes matches away.
 """
 
 import os
@@ -11,6 +11,7 @@ import stat
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from gatewright.model.task import STATE
@@ -61,14 +62,30 @@ def split(pattern: str) -> tuple[str, str]:
 
 
 @cache
-def _compile(rest: str) -> Callable[[str], object]:
+def _compile(rest: str, contents: bool = True) -> Callable[[str], object]:
     """Cached on the wild part alone, which a monorepo's packages have in common."""
-    if rest in ("", "**", "**/*"):
+    if rest in ("", "**", "**/*") or (rest == "*" and contents):
         return lambda path: True
     from wcmatch import glob
 
-    expressions, _ = glob.translate(rest, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
+    patterns = [rest, f"{rest}/**"] if contents else [rest]
+    expressions, _ = glob.translate(patterns, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
     return re.compile("|".join(expressions)).match
+
+
+def _worth_entering(rest: str, folders: bool) -> Callable[[str], object]:
+    """Says whether a match may lie below a folder."""
+    parts, deep = rest.split("/"), not rest or "**" in rest
+    # From `**`, or a slash inside braces, depth no longer says which part a name must match.
+    fixed = list(takewhile(lambda p: "**" not in p and p.count("{") == p.count("}"), parts))
+
+    def worth(path: str) -> object:
+        depth = path.count("/")
+        if depth >= len(parts) - 1 and not deep:
+            return not folders and _compile(rest)(path)
+        return depth >= len(fixed) or _compile(fixed[depth])(path.rpartition("/")[2])
+
+    return worth
 
 
 def _matches(pattern: str, path: str) -> bool:
@@ -125,21 +142,20 @@ def expand(
             if folders or not stat.S_ISDIR(mode):
                 found.update([prefix] if stat.S_ISDIR(mode) == folders else [])
                 continue
-        depth = rest.count("/") if rest and "**" not in rest else -1
-        match, lead = _compile(rest), f"{prefix}/" if prefix else ""
+        match, lead = _compile(rest, not folders), f"{prefix}/" if prefix else ""
         met = trail._replace(links=set())
-        found.update(lead + path for path in _walk(top, depth, skip, folders, met) if match(path))
+        found.update(lead + path for path in _walk(top, rest, skip, folders, met) if match(path))
         trail.links.update(lead + path for path in met.links)
     if unwanted:
         return sorted(path for path in found if not any(_matches(p, path) for p in unwanted))
     return sorted(found)
 
 
-def _walk(top: str, depth: int, skip: Skip, folders: bool, trail: Trail) -> Iterator[str]:
-    """Paths below `top`, down to `depth` folders (-1: any). Links are not followed."""
-    stack = [("", "", depth)]
+def _walk(top: str, rest: str, skip: Skip, folders: bool, trail: Trail) -> Iterator[str]:
+    """Paths below `top` that `rest` may match. Links are not followed."""
+    stack, enter = [("", "")], _worth_entering(rest, folders)
     while stack:
-        lead, name, left = stack.pop()
+        lead, name = stack.pop()
         trail.places.append(f"{top}/{lead}")
         try:
             entries = list(os.scandir(f"{top}/{lead}"))
@@ -153,5 +169,4 @@ def _walk(top: str, depth: int, skip: Skip, folders: bool, trail: Trail) -> Iter
         is_folder.pop(".git", None)  # a file in a worktree or submodule, and a folder in a clone
         trail.links.update([lead + entry.name for entry in entries if entry.is_symlink()])
         yield from (lead + child for child, kind in is_folder.items() if kind == folders)
-        if left:
-            stack += [(f"{lead}{n}/", n, left - 1) for n, kind in is_folder.items() if kind]
+        stack += [(f"{lead}{n}/", n) for n, kind in is_folder.items() if kind and enter(lead + n)]

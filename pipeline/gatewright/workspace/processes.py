@@ -1,6 +1,7 @@
 """Commands that a gate starts: bounded in time and output, and ended as a whole tree."""
 
 import os
+import re
 import select
 import selectors
 import signal
@@ -13,6 +14,8 @@ from typing import Any, NamedTuple
 Command = str | Sequence[str]  # text goes to the shell
 
 OUTPUT_LIMIT = 16 << 20
+# What writes to these may die of SIGPIPE, which is no failure; `! a | grep -q b` would even pass.
+_STOPS_READING = r"\|\s*(head\b|[ef]?grep\b[^|;&\n]* -(\w*[qml]|-quiet|-silent|-max-count))"
 
 
 class Completed(NamedTuple):
@@ -33,6 +36,16 @@ class Completed(NamedTuple):
         return "\n".join(text.splitlines()[-lines:])
 
 
+def shell(script: str, *args: str) -> list[str]:
+    """The command that runs a script. Its first failure ends it, in any line or part of a pipe."""
+    program = ["/bin/sh"]
+    if re.search(r"(?<!\|)\|(?!\|)", script) and not re.search(_STOPS_READING, script):
+        if os.path.realpath("/bin/sh").endswith("dash"):  # which has no pipefail
+            program = ["/bin/bash", "--posix", "-O", "xpg_echo"]
+        program += ["-o", "pipefail"]
+    return [*program, "-ec" if "\n" in script.strip() else "-c", script, "sh", *args]
+
+
 def spawn(
     command: Command,
     cwd: str | os.PathLike[str],
@@ -41,7 +54,7 @@ def spawn(
     **streams: Any,
 ) -> "subprocess.Popen[bytes]":
     """Start a command in a process group of its own, with at most `memory` bytes of data."""
-    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+    argv = shell(command) if isinstance(command, str) else list(command)
     if memory:
         # The shell sets the limit, because code between fork and exec is unsafe with threads.
         argv = ["/bin/sh", "-c", f'ulimit -d {memory >> 10} 2>/dev/null; exec "$@"', "sh", *argv]

@@ -27,13 +27,13 @@ def take_digests(files: Files, selections: Iterable[Selection], processes: int) 
         os.close(sink)
     _take(files, shares[0])
     for pid, results in helpers:
-        current, groups, known, backdated = channel.receive(results) or ({}, {}, {}, set())
+        current, groups, known, misleading = channel.receive(results) or ({}, {}, {}, set())
         os.close(results)
         os.waitpid(pid, 0)
         files.current |= current
         files.groups |= groups
         files.known |= known
-        files.backdated |= backdated
+        files.mtimes.misleading |= misleading
         files.learned |= known.keys()
         for folder in known:
             files.unpacked.pop(folder, None)
@@ -52,4 +52,4 @@ def _report(files: Files, share: dict[str, set[str]], sink: int) -> None:
     groups = {key: files.groups[key] for key in keys if key in files.groups}
     known = {folder: files.known[folder] for folder in files.learned}
     current = {folder: files.current[folder] for folder in share}
-    channel.send(sink, (current, groups, known, files.backdated))
+    channel.send(sink, (current, groups, known, files.mtimes.misleading))

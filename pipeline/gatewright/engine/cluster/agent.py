@@ -74,7 +74,7 @@ class Agent:
             return Answer(lacking)
         for other, delivery in new.items():
             if (task := checkout.tasks[other]).outputs:
-                keys.forget(depot.install(checkout, task, delivery.outputs))
+                keys.forget(depot.install(checkout, task, delivery.outputs)[0])
             self.outcomes[other] = delivery.outcome
         answer = self.local.reuse(checkout.tasks[name])
         if isinstance(answer, Outcome):

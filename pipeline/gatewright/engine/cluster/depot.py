@@ -127,12 +127,14 @@ class Depot:
         moved_on = stamp(look(path)) != was and (not path or os.path.exists(received))
         return open(received if moved_on else path, "rb")
 
-    def install(self, checkout: Checkout, task: Task, made: Mapping[str, Output]) -> list[str]:
-        """As a cache hit would, with the same refusals. Raises OSError or Unusable."""
+    def install(
+        self, checkout: Checkout, task: Task, made: Mapping[str, Output]
+    ) -> tuple[list[str], list[str]]:
+        """As `outputs.restore` does for a cache hit, with the same refusals."""
         result = Result({}, {}, dict(made), {}, {}, {})
-        changed = outputs.restore(checkout, self, task, result, False)  # type: ignore[arg-type]
+        done = outputs.restore(checkout, self, task, result, False)  # type: ignore[arg-type]
         checkout.made[task.name] = list(made)
-        return changed
+        return done
 
     def close(self) -> None:
         shutil.rmtree(self.received, ignore_errors=True)

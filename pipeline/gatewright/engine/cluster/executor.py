@@ -187,7 +187,9 @@ class Cluster:
         # A tracked file that the task left alone may have been edited here since it was sent.
         made = {p: o for p, o in delivery.outputs.items() if not self.snapshot.unchanged(p, o)}
         try:
-            self.keys.forget(self.depot.install(checkout, task, made))
+            changed, notes = self.depot.install(checkout, task, made)
+            self.keys.forget(changed)
+            outcome = outcome.adding("notes", notes)
             for path in self.snapshot.take_back(delivery.edits, errand.site.token):
                 note = f"its edit of {path} was dropped, because that file has changed here"
                 outcome = outcome.adding("notes", [note])
@@ -202,6 +204,9 @@ class Cluster:
             checkout.last[task.name] = "", "it last ran on a cluster"
         self.errands.delivered[task.name] = delivery._replace(outcome=outcome, outputs=made)
         return outcome
+
+    def overtaken(self) -> dict[str, tuple[str, str]]:
+        return {}  # a worker's files are not ours to watch
 
     def progress(self, name: str) -> str:
         """The last answer, so that drawing never waits for the network."""

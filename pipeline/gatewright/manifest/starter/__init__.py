@@ -12,7 +12,8 @@ Drafter = Callable[[Path, Path], Iterator[Draft]]
 
 _HEAD = """\
 # The checks of this repository. `doit ci` runs them all, and reuses each result that still holds.
-# No task needs to list its inputs: gatewright sees what it reads.
+# No task needs to list its inputs: gatewright sees what it reads. A variable that only a
+# program reads is withheld unless the task names it: `pass_env: RUN_SLOW`.
 version: 1
 tasks:
 """

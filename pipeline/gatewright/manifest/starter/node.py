@@ -57,7 +57,10 @@ def drafts(folder: Path, root: Path) -> Iterator[Draft]:
     wants = members or package.get("dependencies") or package.get("devDependencies")
     if wants and (install := _install(manager, locked, folder)):
         why = "It talks to a registry; `cache: true` reuses it while node_modules is intact."
-        yield Draft("install", {"run": install, "cache": True}, why, absent(manager))
+        # husky would rewrite git's configuration, and so outdate the result that it is part of.
+        listed = read_text(folder / _LOCKS[locked], _LOCKS[locked]) if locked else str(package)
+        hooks = {"env": {"HUSKY": 0}} if re.search(r"\bhusky\b", listed) else {}
+        yield Draft("install", {"run": install, "cache": True} | hooks, why, absent(manager))
         needs = ["install"]
     for task, names in _SCRIPTS.items():
         choices = [

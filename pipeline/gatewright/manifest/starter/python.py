@@ -29,7 +29,7 @@ def drafts(folder: Path, root: Path) -> Iterator[Draft]:
 
     if re.search(r"ruff[ .-]format", said):
         yield draft("fmt", "ruff format --check .")
-    elif re.search(r"tool\.black|psf/black", said):
+    elif re.search(r"tool\.black|psf/black|\bblack --check", said):
         yield draft("fmt", "black --check .")
     if re.search(r"\bruff\b", said) or has("ruff.toml", ".ruff.toml"):
         yield draft("lint", "ruff check --no-fix .")

@@ -14,6 +14,7 @@ from typing import Any
 from gatewright.workspace import channel, supervisor
 from gatewright.workspace.observe import seccomp, signals
 from gatewright.workspace.observe.accesses import Accesses
+from gatewright.workspace.observe.habits import Habits, is_cargos_build
 from gatewright.workspace.observe.sockets import Sockets, unix_name
 
 _AT_FDCWD = -100 & 0xFFFFFFFF
@@ -68,7 +69,7 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
 
 class _Trace:
     def __init__(self, accesses: Accesses) -> None:
-        self.files, self.sockets = accesses, Sockets()
+        self.files, self.sockets, self.habits = accesses, Sockets(), Habits()
         self.blind = ""  # why this trace may be incomplete
         self.memories: dict[int, int] = {}
         self.cwds: dict[int, str] = {}
@@ -117,15 +118,15 @@ class _Trace:
     def handlers(self) -> dict[str, Callable[[int, Arguments], Any]]:
         files, path = self.files, self.path
 
-        def both(old: str, new: str, act: Callable[[str], object]) -> dict[str, Any]:
+        def both(old: str, new: str, act: Callable[[int, str], object]) -> dict[str, Any]:
             """Calls that take one path: from the working directory, or from a descriptor."""
 
             def plain(thread: int, args: Arguments) -> None:
-                act(path(thread, _AT_FDCWD, args[0]))
+                act(thread, path(thread, _AT_FDCWD, args[0]))
 
             def at(thread: int, args: Arguments) -> None:
                 if args[1]:
-                    act(path(thread, args[0], args[1]))
+                    act(thread, path(thread, args[0], args[1]))
 
             return dict.fromkeys(old.split(), plain) | dict.fromkeys(new.split(), at)
 
@@ -134,11 +135,11 @@ class _Trace:
 
         here = _AT_FDCWD
         return {
-            **both("stat lstat access readlink", "newfstatat statx readlinkat", files.probe),
-            **both("", "faccessat faccessat2", files.probe),
-            **both("unlink rmdir", "unlinkat", files.unlink),
-            **both("mkdir mknod", "mkdirat mknodat", files.make),
-            **both("creat", "", lambda p: files.write(p, "replace")),
+            **both("stat lstat access readlink", "newfstatat statx readlinkat", self.probe),
+            **both("", "faccessat faccessat2", self.probe),
+            **both("unlink rmdir", "unlinkat", lambda t, p: files.unlink(p)),
+            **both("mkdir mknod", "mkdirat mknodat", lambda t, p: files.make(p)),
+            **both("creat", "", lambda t, p: files.write(p, "replace")),
             **both("chmod truncate", "fchmodat fchmodat2 utimensat", self.touch),
             **both("execve", "execveat", self.execute),
             **dict.fromkeys(["mount", "chroot", "pivot_root", "setns"], unseen),
@@ -198,10 +199,16 @@ class _Trace:
                 self.cwds[thread] = cwd
         return f"{cwd}/{name}"
 
+    def probe(self, thread: int, path: str) -> None:
+        in_passing = self.habits.is_pytests_walk(thread, path)
+        if not in_passing and ("/.git/" not in path or not is_cargos_build(thread)):
+            self.files.probe(path)
+
     def open(self, thread: int, args: Arguments) -> None:
         path, flags = self.path(thread, args[0], args[1]), args[2]
         if not flags & _WRITING or flags & _O_TMPFILE:
-            self.files.read(path)
+            if "/.git/" not in path or not is_cargos_build(thread):
+                self.files.read(path)
         elif flags & os.O_TRUNC:
             self.files.write(path, "replace")
         elif flags & os.O_ACCMODE != os.O_WRONLY:
@@ -209,10 +216,10 @@ class _Trace:
         else:
             self.files.write(path, "append" if flags & os.O_APPEND else "touch")
 
-    def touch(self, path: str) -> None:
+    def touch(self, thread: int, path: str) -> None:
         self.files.write(path, "touch")
 
-    def execute(self, path: str) -> None:
+    def execute(self, thread: int, path: str) -> None:
         self.forget_processes()  # the thread is about to get other memory
         self.files.execute(path)
 
