@@ -157,7 +157,28 @@ def test_under_pytest_one_session_kills_many_mutants_even_in_child_processes(pro
     project.write("test_it.py", child)
     verdict = project.gate("m")
     assert (codes(verdict), verdict.passed) == ([], 3)
-    assert (project.box / "runs").read_text() == "\n" * 2  # the survey, and the forks
+    assert (project.box / "runs").read_text() == "\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "runs"),
+    [
+        (f"PYTHONPATH=. {PYTEST}", 2 + 3 + 1),  # no plugin: both surveys, whole runs, the control
+        (f"{PYTEST} && {PYTHON} suite.py", 1 + 1 + 1),  # only the second step kills one
+    ],
+)
+def test_the_rest_of_the_command_is_not_disturbed_by_the_forks(project, test, runs):
+    limits(project, test=f"echo >> {project.box}/runs; {test}", env=QUICK, workers=1)
+    suite = """
+        import os, limits, pytest
+        def test_it():
+            pytest.raises(ChildProcessError, os.wait)
+            for n in [-1, 10] if os.environ["PYTHONPATH"] == "." else [-1]:
+                pytest.raises(ValueError, limits.check, n)
+    """
+    project.write("test_it.py", suite)
+    assert project.gate("m").notes == ("3 mutants: 3 killed",)
+    assert (project.box / "runs").read_text() == "\n" * runs
 
 
 def test_an_editable_install_does_not_hide_the_copy(project):

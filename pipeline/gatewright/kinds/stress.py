@@ -13,7 +13,7 @@ from gatewright.model.checks import Check, Fact, Note, Passed
 from gatewright.model.findings import Finding, Refusal
 from gatewright.model.units import plural
 from gatewright.workspace import files
-from gatewright.workspace.processes import Completed
+from gatewright.workspace.processes import Completed, shell
 
 if TYPE_CHECKING:
     from gatewright.model.document import Document
@@ -122,7 +122,7 @@ def _seeds(context: Context, chosen: options.Options, kept: Iterable[str]) -> li
 def _play(worker: workers.Worker, seed: str | None) -> Completed:
     command = worker.context.task.settings["command"]
     with worker.scratch() as folder:
-        command = command if seed else f"unset SEED\n{command}"
+        command = command if seed else ["env", "-u", "SEED", *shell(command)]
         return worker.play(command, {"SCRATCH": folder}, SEED=seed or "")
 
 

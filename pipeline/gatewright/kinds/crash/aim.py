@@ -47,9 +47,8 @@ def run(
     with TemporaryFile(dir=worker.home) as output:
         streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output}
         # It waits for the end of its input, so that nothing is written before we are looking.
-        process = worker.context.spawn(
-            f"read _\n{command}", env=env, memory=worker.memory, **streams
-        )
+        held = ["/bin/sh", "-c", 'read _; exec "$@"', "sh", *processes.shell(command)]
+        process = worker.context.spawn(held, env=env, memory=worker.memory, **streams)
 
         def kill(reason: threading.Event) -> None:
             reason.set()

@@ -1,8 +1,8 @@
 """Deciding most Python mutants without a run of the whole suite for each.
 
 Every guard is rewritten so that it reports its answers and can be switched off. One run then shows
-which tests each guard decides. If it decides none, removing it changes nothing. Under pytest the
-rest are tried on those tests alone. Whatever is not killed that way gets a whole run.
+which tests each guard decides. If it decides none, removing it changes nothing. Under pytest that
+same run then tries the rest on those tests alone. Whatever is not killed that way gets a whole run.
 """
 
 import json
@@ -23,61 +23,41 @@ _GUESTS = {"gatewright_probe.py": "probe.py", "gatewright_forks.py": "forks.py"}
 
 
 class Survey(NamedTuple):
-    """Guards are numbered by their place in the list of mutants."""
-
     run: Run
-    reached: set[int]
-    decided: dict[int, dict[str, None]]  # the tests in which each gave the answer that matters
+    logged: set[tuple[str, int]]  # what happened to each guard, by its place among the mutants
 
 
 def applies(mutant: Mutant) -> bool:
     return bool(mutant.guard) and mutant.paths[0].endswith(".py")
 
 
-def survey(suite: Suite, mutants: Sequence[Mutant]) -> Survey | None:
-    """None if the tests do not pass with the probes in, as those that read their source may not."""
+def survey(suite: Suite, mutants: Sequence[Mutant], shares: int) -> Survey:
+    """The tests with the probes in. With no `shares` to split them into, no mutant is tried."""
     with _probed(suite, mutants) as folder:
-        if not (run := suite.run()).done.ok:
-            return None
-        found = Survey(run, set(), defaultdict(dict))
-        for what, number, test in _logged(folder):
-            found.reached.add(number)
-            if what == "decided":
-                found.decided[number][test] = None
-        return found
+        worker, env = suite.worker, {}
+        if shares:
+            (folder / "plan.json").write_text(json.dumps([worker.number, shares, worker.timeout]))
+            plugins = filter(None, [worker.context.env.get("PYTEST_PLUGINS"), "gatewright_forks"])
+            imports = filter(None, [suite.env["PYTHONPATH"], str(folder)])
+            env = {"PYTEST_PLUGINS": ",".join(plugins), "PYTHONPATH": os.pathsep.join(imports)}
+        run = suite.run(env=env)
+        with open(folder / "log", "rb") as lines:
+            logged = {(what.decode(), int(number)) for what, number, *_ in map(bytes.split, lines)}
+    spent = sum(number for what, number in logged if what == "spent") / 1000
+    return Survey(run._replace(seconds=run.seconds - spent), logged)
 
 
-def untouched(mutants: Sequence[Mutant], found: Survey) -> dict[str, Result]:
-    results = {}
+def results(mutants: Sequence[Mutant], surveys: Sequence[Survey]) -> dict[str, Result]:
+    """For the mutants that need no whole run."""
+    logged, found = {entry for each in surveys for entry in each.logged}, {}
     for number, mutant in enumerate(mutants):
-        if mutant.guard and number not in found.decided:
+        if ("killed", number) in logged:
+            found[mutant.id] = Result(Fate.KILLED)
+        elif mutant.guard and ("decided", number) not in logged:
             remark = f"no test makes it {'false' if mutant.guard.edit.answer else 'true'}"
-            remark = remark if number in found.reached else "no test reaches it"
-            results[mutant.id] = Result(Fate.SURVIVED, remark)
-    return results
-
-
-def kills(
-    suite: Suite, mutants: Sequence[Mutant], found: Survey, shares: int, limit: float
-) -> list[str]:
-    """The ids of those in this worker's share that the tests which they decide kill."""
-    plan = [(n, list(tests)) for n, tests in sorted(found.decided.items()) if any(tests)]
-    if not (plan := plan[suite.worker.number :: shares]):
-        return []
-    with _probed(suite, mutants) as folder:
-        (folder / "plan.json").write_text(json.dumps({"mutants": plan, "limit": limit}))
-        plugins = filter(None, [suite.worker.context.env.get("PYTEST_PLUGINS"), "gatewright_forks"])
-        imports = filter(None, [suite.env["PYTHONPATH"], str(folder)])
-        env = {"PYTEST_PLUGINS": ",".join(plugins), "PYTHONPATH": os.pathsep.join(imports)}
-        suite.run(limit * (3 * len(plan) + 1), env)
-        return [mutants[number].id for what, number, _ in _logged(folder) if what == "killed"]
-
-
-def _logged(folder: Path) -> Iterator[tuple[str, int, str]]:
-    with open(folder / "log", encoding="utf-8", errors="surrogateescape", newline="\n") as lines:
-        for line in lines:
-            what, number, test = line.removesuffix("\n").split(" ", 2)
-            yield what, int(number), test
+            remark = remark if ("reached", number) in logged else "no test reaches it"
+            found[mutant.id] = Result(Fate.SURVIVED, remark)
+    return found
 
 
 @contextmanager

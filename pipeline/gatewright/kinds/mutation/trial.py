@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NoReturn, TypeVar
 
 from gatewright.kinds.context import Context
@@ -15,6 +17,7 @@ from gatewright.readers import syntax
 from gatewright.workspace import scratch
 
 R = TypeVar("R")
+S = TypeVar("S")
 
 _POISON = b"\n)( a syntax error in every language\n"
 
@@ -25,9 +28,13 @@ def run(context: Context, mutants: Sequence[Mutant], shortcuts: bool) -> dict[st
     probed = [mutant for mutant in mutants if shortcuts and shortcut.applies(mutant)]
     count = min(context.task.settings.get("workers", context.jobs), context.jobs, len(mutants))
     with workers.hire(context, count) as crew:
-        suites = _together(crew, lambda worker: suite.prepare(worker, paths), "copies")
-        control, survey = _open(suites, probed)
-        if not (survey and survey.reached):
+        suites = _together(crew, lambda worker: suite.prepare(worker, paths))
+        context.progress(0, len(mutants), "controls")
+        surveys = _surveys(suites, probed)
+        # The probes change no behaviour, so a survey that passes is its copy's control.
+        runs = [each.run for each in surveys] or _control(suites, _FAILS_UNCHANGED)
+        control = max(runs, key=lambda run: run.seconds)
+        if not any(what in ("reached", "decided") for s in surveys for what, _ in s.logged):
             _prove_copy_is_run(suites[0], [p for p in paths if p.endswith(".py")])
         _prove_copy_is_run(suites[0], [p for p in paths if not p.endswith(".py")])
         limit = crew[0].timeout or 10 + 5 * control.seconds
@@ -35,38 +42,25 @@ def run(context: Context, mutants: Sequence[Mutant], shortcuts: bool) -> dict[st
             message = "the unchanged tests take longer than this, so every mutant would time out"
             hint = f"raise it well above {show_seconds(control.seconds)}, or remove it"
             _refuse(suites[0], "case_timeout", message, hint)
-        results: dict[str, Result] = {}
-        if survey:
-            results |= shortcut.untouched(probed, survey)
-            kills = _together(
-                crew, lambda w: shortcut.kills(suites[w.number], probed, survey, count, limit)
-            )
-            results |= {name: Result(Fate.KILLED) for names in kills for name in names}
+        results = shortcut.results(probed, surveys) if surveys else {}
         rest = [mutant for mutant in mutants if mutant.id not in results]
         return results | _whole_runs(suites, rest, limit, control)
 
 
-def _together(
-    crew: list[workers.Worker], job: Callable[[workers.Worker], R], label: str = "test runs"
-) -> list[R]:
-    """Each worker's result of one job, all run at the same time."""
-    done = dict(workers.attempt_all(crew, range(len(crew)), lambda _, n: job(crew[n]), label))
-    return [done[n] for n in range(len(crew))]
+def _together(slots: Sequence[S], job: Callable[[S], R]) -> list[R]:
+    """All at the same time: tests that clash over a port must show it in a control."""
+    with ThreadPoolExecutor(len(slots)) as pool:
+        return list(pool.map(job, slots))
 
 
-def _open(suites: list[Suite], probed: Sequence[Mutant]) -> tuple[Run, shortcut.Survey | None]:
-    """The tests must pass unchanged in every copy at once: a clash over a port is not a kill."""
-    if probed:
-        # The probes change no behaviour, so a survey that passes is its copy's control.
-        crew, first = [each.worker for each in suites], suites[0]
-        survey, *runs = _together(
-            crew, lambda w: suites[w.number].run() if w.number else shortcut.survey(first, probed)
-        )
-        if isinstance(survey, shortcut.Survey) and all(
-            isinstance(r, Run) and r.done.ok for r in runs
-        ):
-            return survey.run, survey
-    return _control(suites, _FAILS_UNCHANGED), None
+def _surveys(suites: list[Suite], probed: Sequence[Mutant]) -> list[shortcut.Survey]:
+    """One that passed for each copy, or none. A suite may bear the probes and not the plugin, as
+    one that sets PYTHONPATH does; or neither, as one that reads its source may."""
+    for shares in (len(suites), 0) if probed else ():
+        surveys = _together(suites, partial(shortcut.survey, mutants=probed, shares=shares))
+        if all(each.run.done.ok for each in surveys):
+            return surveys
+    return []
 
 
 _FAILS_UNCHANGED = (
@@ -81,13 +75,14 @@ _FAILS_AFTERWARDS = (
 )
 
 
-def _control(suites: list[Suite], failure: tuple[str, str], limit: float | None = None) -> Run:
-    by_number = {each.worker.number: each for each in suites}
-    runs = _together([each.worker for each in suites], lambda w: by_number[w.number].run(limit))
+def _control(
+    suites: list[Suite], failure: tuple[str, str], limit: float | None = None
+) -> list[Run]:
+    runs = _together(suites, lambda each: each.run(limit))
     for run in runs:
         if not run.done.ok:
             _refuse(suites[0], "test" if run.built else "build", *failure, run.done.tail(30))
-    return max(runs, key=lambda run: run.seconds)
+    return runs
 
 
 def _prove_copy_is_run(copy: Suite, paths: Sequence[str]) -> None:

@@ -45,7 +45,9 @@ class Worker:
         limits = {"timeout": self.timeout, "memory": self.memory}
         return self.context.run(command, cwd, env, **limits | options)
 
-    def play(self, command: str, paths: Mapping[str, Path], **env: str) -> processes.Completed:
+    def play(
+        self, command: processes.Command, paths: Mapping[str, Path], **env: str
+    ) -> processes.Completed:
         """Run with these variables. Runs that did the same give equal results: the time is left
         out, and each of the paths is printed as its variable."""
         env |= {name: str(path) for name, path in paths.items()}
