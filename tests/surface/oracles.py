@@ -11,6 +11,7 @@ import functools
 import importlib
 import inspect
 import json
+import os
 import pkgutil
 import subprocess
 import sys
@@ -52,8 +53,9 @@ def rustdoc(path):
         item = index.get(str(key), {"inner": {"foreign": {}}})
         ((kind, inner),) = item["inner"].items()
         members = inner["items"] if kind == "trait" else []
-        if kind == "function":
-            found.append(({".".join(("crate", *name)) for name in names}, item["span"]))
+        if kind in ("function", "macro", "proc_macro"):
+            bang = "" if kind == "function" else "!"
+            found.append(({".".join(("crate", *name)) + bang for name in names}, item["span"]))
         for impl in inner["impls"] if kind in ("struct", "enum", "union") else ():
             block = index[str(impl)]["inner"]["impl"]
             members = members + ([] if block["trait"] else block["items"])
@@ -61,6 +63,14 @@ def rustdoc(path):
             spellings = {spelling for name in names for spelling in (name, name[-1:])}
             found.append(({".".join((*s, member["name"])) for s in spellings}, member["span"]))
     return found
+
+
+def documented(folder, *flags):
+    """The truth for a crate that needs no others."""
+    fixed = "-Zunstable-options --output-format=json --document-hidden-items --edition=2021"
+    command = ["rustdoc", "src/lib.rs", *fixed.split(), "-Awarnings", *flags]
+    subprocess.run(command, cwd=folder, env=os.environ | {"RUSTC_BOOTSTRAP": "1"}, check=True)
+    return rustdoc(folder / "doc/lib.json")
 
 
 def imported(name):

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import random
 
 import pytest
 import yaml
@@ -32,9 +33,18 @@ def test_a_new_item_is_named_with_its_line_and_the_yaml_to_paste(library):
     library.write("src/lib/more.py", "x = 1\ndef c(): ...")
     (finding,) = library.gate("surface").findings
     assert (finding.code, str(finding.location)) == ("surface/unclassified", "src/lib/more.py:2")
-    assert yaml.safe_load(finding.detail) == {
-        "lib.more.c": {"class": "internal-helper", "reason": ""}
-    }
+    assert yaml.safe_load(finding.detail) == {"lib.more.c": tested("FILE::NAME")}
+
+
+def test_many_unclassified_items_take_a_line_each_and_new_ones_come_first(library):
+    names = [f"f{n}" for n in range(11)]
+    library.write("src/lib/more.py", "".join(f"def {name}(): ...\n" for name in names))
+    library.accept("surface")
+    library.write("src/lib/new.py", "def y(): ...\ndef z(): ...")
+    findings = library.gate("surface").findings
+    lengths = [(f.message.split()[0], str(f).count("\n") + 1) for f in findings]
+    assert lengths[:2] == [("lib.new.y", 3), ("lib.new.z", 2)]
+    assert lengths[2:] == [(f"lib.more.{name}", 1) for name in sorted(names)]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +72,9 @@ def test_a_repeated_entry_fails_at_its_line(library):
     library.write(LEDGER, f"version: 1\nitems:\n  lib.a: {json.dumps(tested(TEST))}\n{entry * 2}")
     (finding,) = library.gate("surface").findings
     assert (finding.code, finding.location.line) == ("surface/duplicate", 5)
+    before = library.read(LEDGER)
+    assert codes(library.accept("surface")) == ["yaml/duplicate-key"]
+    assert library.read(LEDGER) == before
 
 
 def test_a_class_may_demand_several_kinds_of_evidence(library):
@@ -132,6 +145,56 @@ items:  # decided in review
     library.accept("surface", "--prune")
     assert library.read(LEDGER).splitlines() == [line for line in lines if "gone" not in line]
     assert codes(library.accept("surface", "--all")) == ["surface/usage"]
+
+
+def test_accept_gives_each_test_a_line_where_the_entry_would_be_long(library):
+    names = [f"test_a_{letter * 30}" for letter in "xy"]
+    library.write(
+        "tests/test_a.py", "import lib\n" + "".join(f"def {n}(): lib.a()\n" for n in names)
+    )
+    library.write(LEDGER, "version: 1\nitems:\n  lib.a: {class: unclassified}\n")
+    library.accept("surface")
+    assert library.read(LEDGER).splitlines()[2:] == [
+        "  lib.a:",
+        "    class: release-tested",
+        "    tests:",
+        *(f"      - tests/test_a.py::{name}" for name in names),
+        "  lib.b: {class: unclassified}",
+    ]
+
+
+def test_a_comment_stays_above_its_entry_whatever_accept_does_around_it(library):
+    forms = [
+        " {class: unclassified}",
+        " {class: unclassified}  # beside @",
+        "\n    class: unclassified  # beside @",
+        "  # beside @\n    class: unclassified",
+        f"\n    class: release-tested\n    tests:\n      - {TEST}",
+        f"\n    class: release-tested\n    tests: [{TEST}]  # beside @",
+        "\n    class: compatibility\n    reason: >\n      old",
+    ]
+    chance = random.Random(2)
+    long = f"import lib\ndef test_{'x' * 60}(): lib.a(); lib.c(); lib.e()\n"
+    library.write("tests/test_b.py", long + "def test_b(): lib.b()")
+    for _ in range(20):
+        public, old = chance.sample("abcdef", 4), sorted(chance.sample("abcdef", 4))
+        library.write("src/lib/__init__.py", "".join(f"def {name}(): ...\n" for name in public))
+        entries = {n: f"  # above @\n  lib.@:{chance.choice(forms)}\n".replace("@", n) for n in old}
+        head, tail = chance.choice(["", "  # decided"]), chance.choice(["", "classes: {}\n"])
+        before = f"version: 1\nitems:{head}\n{''.join(entries.values())}# the end\n{tail}"
+        before = before.replace("  # above", chance.choice(["", "\n"]) + "  # above")
+        library.write(LEDGER, before)
+        library.accept("surface", "--prune")
+        after = library.read(LEDGER)
+        assert list(yaml.safe_load(after)["items"]) == [f"lib.{n}" for n in sorted(public)], before
+        assert f"items:{head}\n" in after and after.endswith(f"# the end\n{tail}"), before
+        for name in old:
+            assert after.count(f"# above {name}") == 1, before
+            if name in public:
+                assert f"  # above {name}\n  lib.{name}:" in after, before
+                assert (f"# beside {name}" in after) == ("beside" in entries[name]), before
+        library.accept("surface")
+        assert library.read(LEDGER) == after
 
 
 def test_accept_guesses_only_where_a_name_is_telling(crate):

@@ -134,12 +134,39 @@ def test_stubs_stand_for_native_code(package):
         ("from os import getcwd\n__all__ = ['a', 'getcwd']", "source is not here"),
         ("from ._native import b", "may be a function"),
         ("class B(_make()): ...", "a base that cannot be followed"),
+        ("class B:\n def __getattr__(self, name): ...", "a class's `__getattr__`"),
+        ("class B: ...\nfor name in 'xy': setattr(B, name, a)", "`setattr`"),
+        ("def _add(self, name): setattr(self.__class__, name, a)", "`setattr`"),
+        ("for name in 'xy': globals()[name] = a", "`globals()`"),
+        ("vars().update(x=a)", "`vars()`"),
+        ("exec('def x(): ...')", "`exec`"),
+        ("class B: ...\nB.x = _make()", "an assignment to an attribute"),
+        ("def _add(kind): kind.x = property(a)", "an assignment to an attribute"),
     ],
 )
 def test_what_cannot_be_seen_is_reported(package, source, cause):
     package.write("src/lib/__init__.py", f"{source}\ndef a(): ...")
     assert package.inventory("surface") == ["lib.a"]
     assert cause in package.gate("surface").notes[0]
+
+
+def test_a_private_module_that_patches_a_class_is_reported_and_stored_data_is_not(package):
+    package.write(
+        {
+            "src/lib/__init__.py": """
+                class A:
+                    def put(self, name, value, other):
+                        setattr(self, name, value); self.inner.call = lambda: 1; other.value = value
+                A.limit = 3
+                setattr(A, "_private", len)
+                import lib._first
+            """,
+            "src/lib/_first.py": "from . import _patch",
+            "src/lib/_patch.py": "from lib import A\nA.more = lambda self: 1",
+        }
+    )
+    rows = package.gate("surface").tables[-1].rows
+    assert rows == [("an assignment to an attribute", "src/lib/_patch.py:2")]
 
 
 def test_a_single_module_in_a_namespace_package(project):
@@ -241,6 +268,13 @@ def test_what_is_no_call_of_it_does_not(package, source):
         ("lib.Client.size", "Cache().size", ["not-called"]),
         ("lib.run", "pytest.importorskip('lib').run()", []),
         ("lib.run", "import subprocess; subprocess.run(); x.run()", ["not-called"]),
+        ("lib.run", "\n class A:\n  @run\n  def f(self): ...", []),
+        ("lib.run", "\n class A:\n  class B:\n   field = run()", []),
+        ("lib.run", "\n class A:\n  def f(self): run()", ["not-called"]),
+        ("lib.run", "A()\nclass A:\n @run(1)\n def f(self): ...", []),
+        ("lib.run", "pass\nclass A:\n @run(1)\n def f(self): ...", ["not-called"]),
+        ("lib.run", "helper()\n@lib.run\ndef helper(): ...", []),
+        ("lib.run", "helper()\n@other(run())\ndef helper(): ...", ["not-called"]),
         ("lib.run", "run = lambda: 1; run()", ["not-called"]),
     ],
 )

@@ -1,6 +1,4 @@
-import os
 import random
-import subprocess
 
 import pytest
 
@@ -102,10 +100,7 @@ def test_it_lists_what_users_can_reach(crate):
 def test_it_agrees_with_rustdoc(crate):
     require("rustdoc")
     crate.write(CRATE)
-    flags = "-Zunstable-options --output-format=json --document-hidden-items --edition=2021"
-    command = ["rustdoc", "src/lib.rs", *flags.split(), "--cfg", 'feature="extra"', "-Awarnings"]
-    subprocess.run(command, cwd=crate.root, env=os.environ | {"RUSTC_BOOTSTRAP": "1"}, check=True)
-    truth = oracles.rustdoc(crate.root / "doc/lib.json")
+    truth = oracles.documented(crate.root, "--cfg", 'feature="extra"')
     # The JSON does not tie an `impl dyn Trait` to its trait.
     assert oracles.disagreement(crate.inventory("surface"), truth) == ([], ["Shape.boxed"])
 
@@ -181,7 +176,7 @@ def test_macros_that_may_generate_items_are_reported(crate):
     crate.write(
         "src/lib.rs",
         """
-        macro_rules! getter { ($n:ident) => { pub fn $n() {} } }
+        macro_rules! getter { ($n:ident) => { pub fn $n() {} }; () => {} }
         macro_rules! marker { ($t:ty) => { impl Copy for $t {} } }
         #[derive(Clone, Builder)] #[builder(setter(into))] pub struct A;
         impl A { getter!(x); #[inline] #[wrapped] pub fn own() {} }
@@ -231,9 +226,27 @@ def test_syntax_that_the_grammar_lacks_hides_nothing(crate):
         unsafe extern "C" { pub safe fn abs(x: i32) -> i32; }
         pub fn a(s: S) { let S { #[cfg(x)] a, .. } = s; }
         pub fn b(S { #[cfg(x)] a, .. }: S) {}
+        pub fn c() -> Ranged<-1, -0> {}
+        macro_rules! fuel { () => { burn!(~~ {} ~) } }
+        struct Checked
+        where Error: Send;
+        extern "C" { pub type Js<T: Into<u8> = fn() -> u8>; }
+        impl Js { pub fn d() {} }
         """,
     )
-    assert crate.inventory("surface") == ["crate.a", "crate.abs", "crate.b"]
+    assert crate.inventory("surface") == ["Js.d", "crate.a", "crate.abs", "crate.b", "crate.c"]
+    write(crate, {})
+    assert crate.gate("surface").findings[0].location.line == 9
+
+
+def test_modules_that_import_a_name_back_from_the_root_are_resolved_once(crate):
+    """Following every order of them would never end."""
+    modules = (
+        f"mod m{n} {{ use crate::A; impl A {{ pub fn f{n}() {{}} }} }}" for n in range(10, 40)
+    )
+    globs = (f"pub use m{n}::*;" for n in range(9, 40))
+    crate.write("src/lib.rs", "".join(["mod m9 { pub struct A; }", *modules, *globs]))
+    assert crate.inventory("surface") == [f"A.f{n}" for n in range(10, 40)]
 
 
 def test_limits_give_a_refusal(crate):

@@ -118,6 +118,22 @@ def test_a_workspace_sibling_is_followed_and_a_dependency_reported(project):
     assert "every export of dep" in notes and "may be a function" in notes
 
 
+def test_members_that_code_attaches_are_reported(module):
+    module.write(
+        "src/index.js",
+        """
+        export function A() { this.size = make(); }
+        A.prototype.run = function () {};
+        Object.assign(A.prototype, mixin);
+        A.version = "1";
+        Object.defineProperty(exports, "__esModule", { value: true });
+        """,
+    )
+    assert module.inventory("surface") == ["pkg.A"]
+    places = [place for _, place in module.gate("surface").tables[-1].rows]
+    assert places == ["src/index.js:2", "src/index.js:3"]
+
+
 @pytest.mark.parametrize(
     ("files", "code", "place"),
     [

@@ -5,10 +5,9 @@ from typing import Any
 
 from gatewright.kinds import arguments
 from gatewright.kinds.context import Context, Settings
-from gatewright.kinds.ledger import editing, one_line
-from gatewright.kinds.surface import graphforge, judge, search
+from gatewright.kinds.surface import graphforge, judge, search, writing
 from gatewright.kinds.surface.evidence import Evidence
-from gatewright.kinds.surface.study import CONTRACT, UNCLASSIFIED, Entry, Study, studying
+from gatewright.kinds.surface.study import UNCLASSIFIED, Entry, Study, studying
 from gatewright.model.checks import Check, Note
 from gatewright.model.units import plural
 
@@ -38,51 +37,10 @@ def accept(settings: Settings, context: Context) -> Iterator[Check]:
             new = search.proposals(evidence, open_items)
         stale = [name for name in study.entries if name not in study.items]
         dropped = [name for name in stale if prune or study.class_of(name) == UNCLASSIFIED]
-        _write(study, registries, new, dropped)
+        writing.write(study, registries, new, dropped)
         yield from study.faults
         yield from judge.gap_notes(study)
         yield from _summary(study, new, stale, dropped)
-
-
-def _write(
-    study: Study, registries: dict[str, Any], new: dict[str, Entry], dropped: list[str]
-) -> None:
-    from ruamel.yaml.comments import CommentedMap
-
-    with editing(study.context, CONTRACT) as ledger:
-        for name, registry in registries.items():
-            ledger.setdefault("registries", {}).setdefault(name, registry)
-        if not ledger.get("items"):
-            ledger["items"] = CommentedMap()
-        items = ledger["items"]
-        for name in dropped:
-            _drop(ledger, name)
-        old = list(items)
-        for name, entry in new.items():
-            if name not in items:
-                items[name] = one_line(entry)
-            elif entry["class"] != UNCLASSIFIED:
-                items[name].update(
-                    entry | {k: v for k, v in items[name].items() if k != "class" and v}
-                )
-        # New entries go among the old ones if those are sorted, and otherwise after them.
-        if old == sorted(old):
-            for name in sorted(items):
-                items.move_to_end(name)
-
-
-def _drop(ledger: Any, name: str) -> None:
-    """ruamel files the comment above an entry with the entry before, where it would be lost."""
-    items = ledger["items"]
-    names = list(items)
-    comment = items.ca.items.pop(name, [None] * 4)[2]
-    del items[name]
-    below = comment.value.partition("\n")[2] if comment else ""
-    if below.strip() and (following := names[names.index(name) + 1 :]):
-        text = "\n".join(
-            line.strip().removeprefix("#").removeprefix(" ") for line in below.splitlines()
-        )
-        items.yaml_set_comment_before_after_key(following[0], before=text, indent=2)
 
 
 def _summary(

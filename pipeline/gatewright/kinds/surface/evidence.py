@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,14 +42,11 @@ class Evidence:
 
     def _read(self, file: str) -> dict[str, list[Test]] | Objection:
         path, language = os.path.normpath(self.study.context.root / file), symbols.language(file)
-        if not language or not os.path.isfile(path):
-            why = (
-                "which is not Rust, Python or TypeScript"
-                if os.path.isfile(path)
-                else "which does not exist"
-            )
+        exists = os.path.isfile(path)
+        if not language or not exists:
+            why = "is not Rust, Python or TypeScript" if exists else "does not exist"
             hint = "a link is FILE::name, with the path from the repository's root"
-            return Objection("missing-test", f"is in {file}, {why}", hint)
+            return Objection("missing-test", f"is in {file}, which {why}", hint)
         found: dict[str, list[Test]] = {}
         try:
             for test in self.study.reader(language).tests(path):
@@ -61,13 +57,6 @@ class Evidence:
             code = "not-a-test" if fault.code == "surface/not-a-test" else "missing-test"
             return Objection(code, f"cannot be used: {fault.message}", fault.hint)
         return found
-
-    def name(self, file: str, test: Test) -> str:
-        """The link to a test. A Rust test needs its modules only if another has its name."""
-        language, tests = symbols.language(file), self.tests(file)
-        assert language and isinstance(tests, dict)
-        short = language == "rust" and len(tests[test.names[-1]]) == 1
-        return f"{file}::{self.study.reader(language).separator.join(test.names[-short:])}"
 
     def find(self, link: str) -> list[Test] | Objection:
         """Several, where `cfg` or a repeated title gives them one name."""
@@ -81,13 +70,10 @@ class Evidence:
         named = [(separator.join(t.names), t) for e in endings for t in tests.get(e, ())]
         exact = [test for full, test in named if full == name]
         close = {full: test for full, test in named if full.endswith(separator + name)}
-        if (
-            len(runnable := [full for full, test in close.items() if not test.flaw]) > 1
-            and not exact
-        ):
-            return Objection(
-                "missing-test", "could be several tests", f"write {' or '.join(runnable)}"
-            )
+        runnable = [full for full, test in close.items() if not test.flaw]
+        if runnable[1:] and not exact:
+            hint = f"write {' or '.join(runnable)}"
+            return Objection("missing-test", "could be several tests", hint)
         known = (separator.join(t.names[-len(pieces) :]) for same in tests.values() for t in same)
         found = sorted(exact or close.values(), key=lambda test: bool(test.flaw))
         return found or Objection("missing-test", "does not exist", did_you_mean(name, known))
@@ -118,9 +104,8 @@ class Evidence:
             same = symbols.language(link.partition("::")[0]) == language
             tests, every = [t for t in tests if same and self.calls(t).perhaps(item)], tests
             if not tests:
-                name = item.id.rpartition(".")[2]
-                namesake = name in self.calls(every[0]).named
-                hint = f"the `{name}` that it calls is another one" if namesake else ""
+                namesake = item.name in self.calls(every[0]).named
+                hint = f"the `{item.name}` that it calls is another one" if namesake else ""
                 hint = hint or "call it there or in a helper in that file, or link another test"
                 return Objection("not-called", "never calls it", f"{hint}; see {every[0].location}")
         return tests[0]
@@ -155,11 +140,3 @@ class Evidence:
                 for word in {"", *_WORD.findall(case.name)}:
                     found.setdefault(word, []).append((case, folder))
         return found
-
-    def missing_reports(self) -> Iterator[Finding]:
-        context = self.study.context
-        for source in context.sources:
-            if not source.junit:
-                message = f"{source.task.name} left no JUnit report"
-                hint = "have it write one, and declare it as `reports: {junit: PATH}`"
-                yield Finding("surface/no-report", message, context.where("from"), hint)

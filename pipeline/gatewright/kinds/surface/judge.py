@@ -15,19 +15,23 @@ from gatewright.model.units import plural
 from gatewright.readers.symbols.model import Item
 
 _MAX_GAP_NOTES = 8
-_MAX_SHOWN = 20
+_FEW = 10
+_PLAIN_KEY = re.compile(r"[^\W\d][\w$-]*\.[\w.$/!-]*")
 
 
 def judge(study: Study) -> Iterator[Check]:
     items, entries, evidence = study.items, study.entries, Evidence(study)
     yield from study.faults
-    yield from evidence.missing_reports()
+    if study.context.sources:
+        from gatewright.kinds.evidence import missing
+
+        yield from missing(study.context, "junit")
     unlisted, listed, stale = reconcile(items, entries)
     undecided = unlisted + [name for name in listed if entries[name]["class"] == UNCLASSIFIED]
     if items and not study.ledger:
         yield _no_ledger(study)
     else:
-        yield from (_unclassified(study, items[name]) for name in sorted(undecided))
+        yield from _unclassified(study, undecided)
     for name in stale:
         hint = did_you_mean(name, undecided) if len(stale) * len(undecided) < 20_000 else ""
         hint = hint or f"delete the entry, or run `{accept_command(study.context, '--prune')}`"
@@ -48,22 +52,23 @@ def _no_ledger(study: Study) -> Finding:
     message = f"there is no ledger, so {plural(len(study.items), 'item')} cannot be classified"
     hint = f"run `{accept_command(study.context)}` to write it"
     lines = [f"{item.location}: {item.id}" for item in study.items.values()]
-    detail = "\n".join(lines[:_MAX_SHOWN] + ["..."] * (len(lines) > _MAX_SHOWN))
+    detail = "\n".join(lines[:_FEW] + ["..."] * (len(lines) > _FEW))
     return Finding("surface/no-ledger", message, Location(study.shown), hint, detail)
 
 
-def _unclassified(study: Study, item: Item) -> Finding:
-    key = item.id if re.fullmatch(r"[^\W\d][\w$-]*\.[\w.$/-]*", item.id) else json.dumps(item.id)
-    paste = (
-        f'{key}: {{class: {TESTED}, tests: ["FILE::NAME"]}}\n'
-        f'# or\n{key}: {{class: internal-helper, reason: ""}}'
-    )
-    hint = f"classify it in {study.shown}"
-    if item.id in study.languages:
-        hint += f"; `{accept_command(study.context)}` links the tests that call it"
-    return Finding(
-        "surface/unclassified", f"{item.id} is not classified", item.location, hint, paste
-    )
+def _unclassified(study: Study, names: list[str]) -> Iterator[Finding]:
+    """New ones lead, so that a long list cannot hide them. Of many, only the first has the hint."""
+    for index, name in enumerate(sorted(names, key=lambda name: (name in study.entries, name))):
+        key = name if _PLAIN_KEY.fullmatch(name) else json.dumps(name)
+        paste = f'{key}: {{class: {TESTED}, tests: ["FILE::NAME"]}}'
+        verb = "replace its entry with this" if name in study.entries else "paste this"
+        hint = f"{verb} in {study.shown}, or use a class such as internal-helper with a `reason`"
+        if name in study.languages and name not in study.entries:
+            hint += f"; `{accept_command(study.context)}` finds the tests"
+        if index and len(names) > _FEW:
+            hint, paste = "", "" if name in study.entries else paste
+        where = study.items[name].location
+        yield Finding("surface/unclassified", f"{name} is not classified", where, hint, paste)
 
 
 def _faults(evidence: Evidence, item: Item, entry: Entry) -> Iterator[Finding]:
@@ -121,7 +126,9 @@ def gap_notes(study: Study) -> Iterator[Check]:
         more = f" and {plural(len(where) - 1, 'other place')}" if where[1:] else ""
         yield Note(f"items may be missing because of {what}, at {where[0]}{more}")
     if rest := list(places)[_MAX_GAP_NOTES:]:
-        yield Note(f"items may also be missing because of {'; '.join(rest)}")
+        yield Note(
+            f"items may also be missing for {plural(len(rest), 'other cause')} in the report"
+        )
     if places:
         rows = [(what, place) for what, where in places.items() for place in where]
         yield Table("What the inventory cannot see into", ("Cause", "Place"), rows)

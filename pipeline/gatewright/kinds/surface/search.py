@@ -57,32 +57,31 @@ def _callers(evidence: Evidence, items: Collection[Item]) -> dict[str, list[str]
             telling = namesakes[item.method] == 1 and not _COMMON.fullmatch(item.method.lstrip("."))
             for key in [*item.keys, *([item.method] * telling)]:
                 by_key.setdefault(key, []).append(item)
-        for file, test in _tests(evidence, language, set(map(_name, wanted))):
+        for link, test in _tests(evidence, language, {item.name for item in wanted}):
             # The last report, if there is one, knows which tests this machine skips.
             outcome = evidence.outcome(test)
             if outcome and outcome.message.startswith("was skipped"):
                 continue
-            calls, link = evidence.calls(test), evidence.name(file, test)
+            calls = evidence.calls(test)
             for item in (i for key in calls.certain | calls.untyped for i in by_key.get(key, ())):
                 doubts = bool(outcome), not calls.surely(item)
-                unrelated = _name(item).lower() not in " ".join(test.names).lower()
+                unrelated = item.name.lower() not in " ".join(test.names).lower()
                 candidate = _Candidate(doubts, unrelated, len(calls.named), link)
                 found.setdefault(item.id, set()).add(candidate)
     best = {name: sorted(candidates)[:MAX_LINKS] for name, candidates in found.items()}
     return {name: [c.link for c in top if c.doubts == top[0].doubts] for name, top in best.items()}
 
 
-def _name(item: Item) -> str:
-    return item.id.rpartition(".")[2]
-
-
 def _tests(evidence: Evidence, language: str, names: set[str]) -> Iterator[tuple[str, Test]]:
-    """The tests that run, in the files that mention one of the names."""
-    study = evidence.study
+    """The tests that run and their links, in the files that mention one of the names."""
+    study, reader = evidence.study, evidence.study.reader(language)
     for path in map(str, study.context.files(_FILES[language]) if names else ()):
-        if os.path.isfile(path) and study.reader(language).may_hold_tests(path):
+        if os.path.isfile(path) and reader.may_hold_tests(path):
             words = re.findall(r"[\w$]+", study.sources.data(path).decode(errors="replace"))
             file = study.context.show(path)
             tests = evidence.tests(file) if "default" in names or names.intersection(words) else {}
             for same in tests.values() if isinstance(tests, dict) else ():
-                yield from ((file, test) for test in same if not test.flaw)
+                # A Rust test needs its modules only if another has its name.
+                start = -1 if language == "rust" and len(same) == 1 else 0
+                for test in (test for test in same if not test.flaw):
+                    yield f"{file}::{reader.separator.join(test.names[start:])}", test

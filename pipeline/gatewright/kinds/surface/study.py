@@ -90,11 +90,8 @@ class Study:
 
     def reader(self, language: str) -> Reader:
         if language not in self._readers:
-            library = (
-                str(self.context.path(self.settings[language]))
-                if language in self.settings
-                else None
-            )
+            written = self.settings.get(language)
+            library = str(self.context.path(written)) if written else None
             self._readers[language] = symbols.reader(language, self.sources, library)
         return self._readers[language]
 

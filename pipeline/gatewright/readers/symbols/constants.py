@@ -1,5 +1,6 @@
 """The members of an enum or a constant table, in any language that has a grammar here."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -12,38 +13,15 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _DECLARATIONS = {
-    "enum": (
-        "enum_item",
-        "enum_declaration",
-        "class_definition",
-        "type_alias_declaration",
-        "assignment",
-    ),
-    "table": (
-        "const_item",
-        "static_item",
-        "assignment",
-        "augmented_assignment",
-        "variable_declarator",
-    ),
+    "enum": re.compile(r"enum_item|(enum|type_alias)_declaration|class_definition|assignment"),
+    "table": re.compile(r"(const|static)_item|(augmented_)?assignment|variable_declarator"),
 }
 _TEXTS = ("string", "string_literal", "raw_string_literal", "template_string")
 _LISTS = ("array_expression", "array", "list", "tuple", "set", "dictionary", "object", "token_tree")
-# `frozenset([...])`, `&[...]`, `vec![...]`, `{...} as const`. The index is of the part to read.
-_WRAPPERS = dict.fromkeys(
-    ("as_expression", "satisfies_expression", "arguments", "argument_list"), 0
-) | dict.fromkeys(
-    (
-        "call",
-        "call_expression",
-        "new_expression",
-        "reference_expression",
-        "macro_invocation",
-        "parenthesized_expression",
-        "closure_expression",
-        "block",
-    ),
-    -1,
+# `{...} as const` has the table in its first part; `frozenset([...])` and `&[...]` in their last.
+_IN_FIRST = re.compile(r"(as|satisfies)_expression|arguments|argument_list")
+_IN_LAST = re.compile(
+    r"(call|new|reference|parenthesized|closure)_expression|call|macro_invocation|block"
 )
 _FUNCTIONS = ("function_item", "function_definition", "function_declaration", "arrow_function")
 
@@ -64,7 +42,8 @@ def members(source: bytes, grammar: str, name: str, kind: str) -> list[tuple[str
     found = [
         node
         for node in _walk(root, _FUNCTIONS)
-        if node.type in _DECLARATIONS[kind] and name in (field(node, "name"), field(node, "left"))
+        if _DECLARATIONS[kind].fullmatch(node.type)
+        and name in (field(node, "name"), field(node, "left"))
     ]
     for error in (error for node in found or [root] for error in errors(node)):
         raise unparsable(error, grammar)
@@ -106,8 +85,8 @@ def _variants(body: "Node") -> Iterator[tuple[str, int]]:
 
 def _keys(value: "Node") -> Iterator[tuple[str, int]]:
     node = value
-    while node.type in _WRAPPERS and (inner := _rows(node)):
-        node = inner[_WRAPPERS[node.type]]
+    while (_IN_FIRST.fullmatch(node.type) or _IN_LAST.fullmatch(node.type)) and _rows(node):
+        node = _rows(node)[0 if _IN_FIRST.fullmatch(node.type) else -1]
     if node.type == "binary_operator":
         yield from (key for side in node.named_children for key in _keys(side))
     elif node.type == "keyword_argument":

@@ -10,12 +10,17 @@ if TYPE_CHECKING:
 
 
 class Item(NamedTuple):
-    """A public function or method."""
+    """A public function, method or macro."""
 
     id: str
     location: Location
     keys: frozenset[Hashable] = frozenset()  # its definitions, as `Calls` names them
     method: str = ""  # its name, if it can be called on a value
+
+    @property
+    def name(self) -> str:
+        """The word for it in code."""
+        return self.id.rpartition(".")[2].removesuffix("!")
 
 
 class Gap(NamedTuple):

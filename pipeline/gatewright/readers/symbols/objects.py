@@ -1,25 +1,12 @@
-"""Modules, classes and functions, as Python and TypeScript both have them.
-
-A term says how a value is reached. It starts with a name in scope, "@" and a module to import,
-or one of the roots below; then come steps: ".name", CALL and DECLARED.
-"""
+"""Modules, classes and functions, as Python and TypeScript both have them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gatewright.readers.symbols.sources import Sources
+from gatewright.readers.symbols.terms import CALL, CALLABLE, DECLARED, PLAIN, SELF, UNKNOWN, Term
 
-Term = tuple[str, ...]
-
-UNKNOWN: Term = ("",)
-PLAIN: Term = ("!",)  # a number, a text, a list: nothing of ours
-SELF: Term = ("%",)
-CALLABLE: Term = ("*",)  # a function with no definition of its own to point at
-CALL = "()"
-DECLARED = "<>"  # a value that is declared to have the type so far
-
-_MAX_STEPS = 24
-_MAX_ALTERNATIVES = 64
+CLASS_BODY = "__body__"  # among a Python class's names: what its definition calls
 
 
 class Function(NamedTuple):
@@ -45,13 +32,7 @@ class Scope(NamedTuple):
     marks: tuple[Term, ...] = ()
 
 
-def then(terms: Iterable[Term], step: str) -> list[Term]:
-    return [(*(t if len(t) < _MAX_STEPS else UNKNOWN), step) for t in terms]
-
-
-def either(terms: Iterable[Term]) -> list[Term]:
-    found = list(dict.fromkeys(terms))
-    return [*found[:_MAX_ALTERNATIVES], UNKNOWN] if found[_MAX_ALTERNATIVES:] else found
+Decl = Function | Scope | Alias
 
 
 class Node:

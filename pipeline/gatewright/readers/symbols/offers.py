@@ -4,16 +4,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from gatewright.readers.symbols.model import Gap, Item, Survey
-from gatewright.readers.symbols.objects import (
-    CALL,
-    Alias,
-    Foreign,
-    Instance,
-    Method,
-    Node,
-    Value,
-    World,
-)
+from gatewright.readers.symbols.objects import Alias, Foreign, Instance, Method, Node, Value, World
+from gatewright.readers.symbols.terms import CALL
 
 Path = tuple[str, ...]
 
@@ -85,6 +77,9 @@ class Offers:
             where = self.world.sources.at(node.file, node.decl.line)
             self.gaps.append(Gap("a base that cannot be followed", where))
         owners = {name: owner for owner in reversed(lineage) for name in owner.scope.names}
+        if owner := owners.get("__getattr__"):
+            where = self.world.sources.at(owner.file, owner.scope.names["__getattr__"][0].line)
+            self.gaps.append(Gap("a class's `__getattr__`", where))
         for name, owner in owners.items():
             if name in owner.scope.hidden or not self.is_public(name):
                 continue

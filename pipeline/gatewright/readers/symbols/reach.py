@@ -4,18 +4,18 @@ from collections.abc import Iterable
 
 from gatewright.readers.symbols.model import Calls
 from gatewright.readers.symbols.objects import (
-    CALL,
+    CLASS_BODY,
     Foreign,
     Instance,
     Method,
     Node,
-    Term,
     Value,
     World,
 )
 from gatewright.readers.symbols.offers import BELOW
+from gatewright.readers.symbols.terms import CALL, Term
 
-_CONSTRUCTORS = ("__init__", "constructor")
+_CONSTRUCTORS = ("__init__", "constructor", CLASS_BODY)
 
 
 def reach(world: World, starts: Iterable[Node], file: str) -> Calls:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -106,9 +106,18 @@ class Sources:
                 files.write(self._file, self._seal(body) + b"\n" + body)
 
 
+def missing(what: str, where: Location) -> Finding:
+    """For a module that is named and not there, which could hold anything."""
+    hint = "restore it; if a task generates it, name that task in `needs`"
+    return Finding("surface/unparsable", f"{what} cannot be found", where, hint)
+
+
 def nearest(path: str, top: str, *names: str) -> list[str]:
     """The files with one of these names in the folders above `path`, up to `top`; closest first."""
-    found = []
+    paths = (f"{folder}/{name}" for folder in folders_above(path, top) for name in names)
+    return list(filter(os.path.isfile, paths))
+
+
+def folders_above(path: str, top: str) -> Iterator[str]:
     while path != top and path != (path := os.path.dirname(path)):
-        found += [f"{path}/{name}" for name in names if os.path.isfile(f"{path}/{name}")]
-    return found
+        yield path

@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Callable, Iterable
 
-from gatewright.readers.symbols.objects import (
+from gatewright.readers.symbols.objects import CLASS_BODY
+from gatewright.readers.symbols.terms import (
     CALL,
     CALLABLE,
     DECLARED,
@@ -19,7 +20,7 @@ from gatewright.readers.symbols.objects import (
 Names = dict[str, list[Term]]
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
-_LITERALS = (ast.Constant, ast.JoinedStr, ast.Dict, ast.List, ast.Set, ast.Tuple)
+LITERALS = (ast.Constant, ast.JoinedStr, ast.Dict, ast.List, ast.Set, ast.Tuple)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # These call a function that is passed to them. Most others, such as `callable`, only look at it.
 _CALLERS = re.compile(
@@ -114,7 +115,7 @@ class Walker:
         elif node:
             for child in ast.iter_child_nodes(node):
                 self.value(child)
-        return [PLAIN if isinstance(node, _LITERALS) else UNKNOWN]
+        return [PLAIN if isinstance(node, LITERALS) else UNKNOWN]
 
     def nested(self, node: ast.expr) -> list[Term]:
         outer, self.names = self.names, dict(self.names)
@@ -207,11 +208,29 @@ class Walker:
     def definition(self, node: Definition) -> None:
         key = self.hoist(node, self.names)
         self.names[node.name] = [(key,)]
+        if isinstance(node, ast.ClassDef):
+            self.record([(key, f".{CLASS_BODY}", CALL)])
         for decorator in node.decorator_list:
             self.record(then(self.value(decorator), CALL))
             # Whatever a decorator registers is there to be run, and may now be anything.
             self.record([(key, CALL)])
             self.names[node.name] = [(key,), UNKNOWN]
+
+    def decorators(self, node: Definition) -> None:
+        """Their arguments are left out: a condition for skipping a test tests nothing."""
+        for decorator in node.decorator_list:
+            self.record(then(self.value(getattr(decorator, "func", decorator)), CALL))
+
+    def class_body(self, node: ast.ClassDef) -> None:
+        """What runs when a class is defined."""
+        self.decorators(node)
+        for child in node.body:
+            if isinstance(child, ast.ClassDef):
+                self.class_body(child)
+            elif isinstance(child, Definition):
+                self.decorators(child)
+            else:
+                self.value(getattr(child, "value", None))
 
     def compound(self, node: ast.AST) -> None:
         if name := getattr(node, "name", None):  # bound by `except` or by a pattern

@@ -3,8 +3,8 @@
 import ast
 from typing import NamedTuple
 
-from gatewright.readers.symbols.objects import Term
 from gatewright.readers.symbols.python.bodies import Walker, last_name
+from gatewright.readers.symbols.terms import Term
 
 
 class All(NamedTuple):
@@ -77,10 +77,10 @@ class Collector:
                 return All(0, tuple(str(owner.value).split()))
         return self.lists.get(getattr(node, "id", ""), All(0, complete=False))
 
-    def result(self, tree: ast.Module) -> All | None:
+    def result(self, nodes: list[ast.AST]) -> All | None:
         """Incomplete if something else, such as an `@export` decorator, adds to it."""
         found = self.lists.get("__all__")
-        for node in ast.walk(tree) if found else ():
+        for node in nodes if found else ():
             grows = isinstance(node, ast.Attribute) and node.attr in ("append", "extend", "insert")
             target = getattr(node, "value" if grows else "target", None)
             if found and getattr(target, "id", "") == "__all__" and target not in self.understood:

@@ -6,8 +6,8 @@ may turn out to name a mark that was stored in a variable.
 
 import ast
 
-from gatewright.readers.symbols.objects import UNKNOWN, Term, either
 from gatewright.readers.symbols.python.bodies import Names, Walker, last_name, truth
+from gatewright.readers.symbols.terms import UNKNOWN, Term, either
 
 SKIPPED, HIDDEN, FIXTURE, AUTOUSE, USES = "=skipped", "=hidden", "=fixture", "=autouse", "=uses"
 
@@ -40,10 +40,7 @@ def _marks(node: ast.expr) -> list[Term]:
         return [(FIXTURE, str(renamed)), *([(AUTOUSE,)] if automatic else [])]
     if name == "usefixtures":
         return [(USES, str(a.value)) for a in arguments if isinstance(a, ast.Constant)]
-    if (
-        name == "parametrize"
-        and getattr(arguments[1] if arguments[1:] else None, "elts", None) == []
-    ):
+    if name == "parametrize" and arguments[1:] and getattr(arguments[1], "elts", None) == []:
         return [(SKIPPED, "it is parametrized over nothing")]
     if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
         return [(node.value.id, f".{name}")]
@@ -62,12 +59,8 @@ def of_body(body: list[ast.stmt]) -> tuple[Term, ...]:
                 found.append((HIDDEN, "yes" if truth(node.value) is False else ""))
         elif isinstance(node, ast.Raise) and node.exc and last_name(node.exc) == "SkipTest":
             found.append((SKIPPED, "it raises SkipTest"))
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            callee = (
-                ast.unparse(node.value.func)
-                if last_name(node.value) in ("skip", "xfail", "skipTest")
-                else ""
-            )
+        elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
+            callee = ast.unparse(call.func) if last_name(call).startswith(("skip", "xfail")) else ""
             if callee in ("pytest.skip", "pytest.xfail", "skip", "self.skipTest"):
                 found.append((SKIPPED, f"{callee}() is always called"))
     return tuple(found)

@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import re
 from collections.abc import Iterator
 
 from gatewright.readers.symbols.model import Gap
@@ -17,25 +18,13 @@ from gatewright.readers.symbols.objects import (
     first,
 )
 from gatewright.readers.symbols.python.outline import Outline, outline
-from gatewright.readers.symbols.sources import Sources
+from gatewright.readers.symbols.sources import Sources, folders_above
 
 _FORMS = ("/__init__.py", "/__init__.pyi", ".py", ".pyi")
 _NOT_API = ("tests", "test", "conftest")
 # Types that an object of ours may well have, though they are defined elsewhere.
 _ABSTRACT = ("typing", "collections.abc", "abc", "typing_extensions", "contextlib")
-_DATA = (
-    "dict",
-    "list",
-    "set",
-    "frozenset",
-    "tuple",
-    "str",
-    "bytes",
-    "int",
-    "float",
-    "bool",
-    "open",
-)
+_DATA = re.compile(r"dict|list|set|frozenset|tuple|str|bytes|int|float|bool|open")
 
 
 def import_root(library: str, top: str) -> str:
@@ -85,7 +74,7 @@ class Modules(World):
             self._stems[stem] = self.file(path) if path else None
             if not path and os.path.isdir(stem):
                 self._stems[stem] = node = Node(Scope("module", 0, {}), stem + _FORMS[0], None)
-                self.outlines[node] = Outline(node.scope, None, frozenset(), frozenset())
+                self.outlines[node] = Outline(node.scope)
         return self._stems[stem]
 
     def load(self, specifier: str, importer: str) -> Value:
@@ -97,12 +86,8 @@ class Modules(World):
         if f"{self.root_folder}/{top}" == self.package:
             return self.at(self.root_folder + tail)
         roots = [self.root_folder]
-        while not self.is_ours(importer) and (importer := os.path.dirname(importer)).startswith(
-            self.sources.root
-        ):
-            roots.append(importer)
-            if importer == self.sources.root:
-                break
+        if not self.is_ours(importer):  # a test may import what lies beside or above it
+            roots += folders_above(importer, self.sources.root)
         for root in roots:
             if any(os.path.isfile(root + tail + form) for form in _FORMS):
                 return self.at(root + tail)
@@ -119,7 +104,7 @@ class Modules(World):
 
     def is_concrete(self, name: str) -> bool:
         abstract = name.rpartition(".")[0] in _ABSTRACT
-        return name in _DATA or (super().is_concrete(name) and not abstract)
+        return bool(_DATA.fullmatch(name)) or (super().is_concrete(name) and not abstract)
 
     def own(self, scope: Node, name: str) -> list[Value]:
         found = super().own(scope, name)

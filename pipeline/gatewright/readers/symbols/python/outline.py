@@ -6,17 +6,8 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gatewright.readers.symbols.objects import (
-    CALLABLE,
-    SELF,
-    UNKNOWN,
-    Alias,
-    Function,
-    Scope,
-    Term,
-    either,
-)
-from gatewright.readers.symbols.python import marks
+from gatewright.readers.symbols.objects import CLASS_BODY, Alias, Decl, Function, Scope
+from gatewright.readers.symbols.python import attached, marks
 from gatewright.readers.symbols.python.bodies import (
     Definition,
     Names,
@@ -27,8 +18,8 @@ from gatewright.readers.symbols.python.bodies import (
 )
 from gatewright.readers.symbols.python.dunder_all import All, Collector
 from gatewright.readers.symbols.sources import Unparsable
+from gatewright.readers.symbols.terms import CALLABLE, SELF, UNKNOWN, Term, either
 
-Decl = Function | Scope | Alias
 Callable = ast.FunctionDef | ast.AsyncFunctionDef
 
 _WRAPPERS = ("staticmethod", "classmethod", "cache", "lru_cache", "wraps", "deprecated")
@@ -37,11 +28,11 @@ _MAKERS = ("partial", "partialmethod", "attrgetter", "itemgetter", "methodcaller
 
 class Outline(NamedTuple):
     scope: Scope
-    all: All | None
-    imported: frozenset[str]  # names that an import binds
-    offered: frozenset[
-        str
-    ]  # those of them that nothing here uses, or that are imported `as` themselves
+    all: All | None = None
+    imported: frozenset[str] = frozenset()  # names that an import binds
+    offered: frozenset[str] = frozenset()  # of those, the unused and the `import a as a`
+    runs: tuple[Term, ...] = ()  # what importing it imports
+    attaches: tuple[tuple[str, int], ...] = ()  # see `attached.places`
 
 
 def parse(source: bytes) -> ast.Module:
@@ -61,22 +52,28 @@ def outline(source: bytes, bodies: bool) -> Outline:
     walker = Walker({}, outliner.hoist)
     imported: dict[str, Term] = {}
     collector, explicit = Collector(walker, imported), set()
-    for node, conditional, _ in _flattened(tree.body):
+    statements, nodes = list(_flattened(tree.body)), list(ast.walk(tree))
+    runs: list[Term] = []
+    for node, conditional, typing in statements:
         if isinstance(node, ast.Import | ast.ImportFrom):
             imported |= imports(node)
             explicit |= {alias.name for alias in node.names if alias.asname == alias.name}
+            whole = [(f"@{alias.name}",) for alias in node.names if isinstance(node, ast.Import)]
+            runs += [] if typing else whole or [term for _, term in imports(node)]
         collector.see(node, conditional)
     scope = outliner.scope("module", 1, tree.body, {})
     defined = {
         n for n, decls in scope.names.items() if not all(isinstance(d, Alias) for d in decls)
     }
     names = frozenset(imported.keys() - defined)
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
     return Outline(
         scope._replace(names={**scope.names, **outliner.hoisted}, marks=marks.of_body(tree.body)),
-        collector.result(tree),
+        collector.result(nodes),
         names,
         frozenset((names - used) | explicit),
+        tuple(runs),
+        tuple(attached.places(nodes, {node for node, _, _ in statements})),
     )
 
 
@@ -162,9 +159,12 @@ class _Outliner:
             plain = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
             bases = tuple(term for base in plain for term in walker.value(base))
             found = marks.of_decorators(node.decorator_list) + marks.of_body(node.body)
-            return self.scope("class", node.lineno, node.body, outer)._replace(
-                bases=bases, marks=found
-            )
+            scope = self.scope("class", node.lineno, node.body, outer)
+            names = dict(scope.names)
+            if self.bodies:
+                walker.class_body(node)
+                names[CLASS_BODY] = [Function(node.lineno, uses=tuple(walker.uses))]
+            return scope._replace(names=names, bases=bases, marks=found)
         decorators = [last_name(decorator) for decorator in node.decorator_list]
         is_property = any(
             d.lower().endswith("property") or d in ("setter", "getter", "deleter")
@@ -175,6 +175,7 @@ class _Outliner:
         if not self.bodies:
             returns = _plainly_returned(node, fields is not None) or declared
             return Function(node.lineno, tuple(returns), (), is_property)
+        walker.decorators(node)
         cases = marks.parametrized(node, walker)
         for argument in parameters:
             given = cases.get(argument.arg) or [

@@ -40,13 +40,12 @@ def naming(sources: Sources, path: str) -> Naming:
     for file in nearest(path, sources.root, *_SECTIONS):
         if (options := _options(sources, file)) is not None:
             given = {key: options[key] for key in Naming._fields if key in options}
-            return Naming(
-                **{
-                    k: tuple(map(str, v if isinstance(v, list) else str(v).split()))
-                    for k, v in given.items()
-                }
-            )
+            return Naming(**{key: _words(value) for key, value in given.items()})
     return Naming()
+
+
+def _words(value: object) -> tuple[str, ...]:
+    return tuple(map(str, value if isinstance(value, list) else str(value).split()))
 
 
 def _options(sources: Sources, file: str) -> dict[str, Any] | None:
@@ -62,6 +61,6 @@ def _options(sources: Sources, file: str) -> dict[str, Any] | None:
     except configparser.Error as error:
         where = sources.at(file, getattr(error, "lineno", 0))
         raise Refusal(Finding("surface/unparsable", "this is not an INI file", where)) from None
-    return (
-        dict(parser[section]) if section in parser else {} if file.endswith("pytest.ini") else None
-    )
+    if section in parser:
+        return dict(parser[section])
+    return {} if file.endswith("pytest.ini") else None  # that one counts even when it is empty

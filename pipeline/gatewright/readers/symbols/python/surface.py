@@ -35,7 +35,19 @@ def survey(modules: Modules, library: str) -> Survey:
 
     offers = Offers(modules, names, lambda name: not name.startswith("_"))
     found = offers.survey(_public_modules(modules, path, top))
-    return Survey(found.items, found.gaps + modules.gaps)
+    return Survey(found.items, [*found.gaps, *_attaching(modules), *modules.gaps])
+
+
+def _attaching(modules: Modules) -> Iterator[Gap]:
+    """In any module that an import of the library runs, since a private one may patch a class."""
+    done: set[Node] = set()
+    while new := [m for m in modules.outlines if m not in done and modules.is_ours(m.file)]:
+        done.update(new)
+        for module in new:
+            for term in modules.outlines[module].runs:
+                modules.value(term, module)
+            for what, line in modules.outlines[module].attaches:
+                yield Gap(what, modules.sources.at(module.file, line))
 
 
 def _public_modules(modules: Modules, path: Path, module: Node) -> Iterator[tuple[Path, Value]]:

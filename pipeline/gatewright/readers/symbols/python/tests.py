@@ -6,17 +6,20 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from gatewright.readers.symbols.model import Calls, Flaw, Test
-from gatewright.readers.symbols.objects import Foreign, Node, Term, Value, enclosing
+from gatewright.readers.symbols.objects import Foreign, Node, Value, enclosing
 from gatewright.readers.symbols.python import marks, settings
 from gatewright.readers.symbols.python.modules import Modules
 from gatewright.readers.symbols.reach import reach
 from gatewright.readers.symbols.sources import Sources, nearest
+from gatewright.readers.symbols.terms import Term
 
 if TYPE_CHECKING:
     from gatewright.readers.junit import Case
 
 _SET_UP = ("setUp", "setUpClass", "asyncSetUp", "setup_method", "setup_class", "tearDown")
 _PLAIN_FIXTURES = ("tmp_path", "monkeypatch", "capsys", "capfd", "caplog", "request")
+_UNCOLLECTED = Flaw("not-a-test", "pytest does not collect its file")
+_MISNAMED = Flaw("not-a-test", "it is not named as a test")
 
 
 class Suite(Modules):
@@ -26,11 +29,7 @@ class Suite(Modules):
 
     def tests(self, path: str) -> list[Test]:
         naming = settings.naming(self.sources, path)
-        flaw = (
-            None
-            if naming.collects(path)
-            else Flaw("not-a-test", "pytest does not collect its file")
-        )
+        flaw = None if naming.collects(path) else _UNCOLLECTED
         return list(self.within([self.file(path)], (), naming, flaw))
 
     def within(
@@ -49,11 +48,7 @@ class Suite(Modules):
                 inner = flaw or self.class_flaw(node, name, naming)
                 yield from self.within([*chain, node], (*names, name), naming, inner)
             elif node.function:
-                found = (
-                    None
-                    if settings.matches(name, prefixes)
-                    else Flaw("not-a-test", "it is not named as a test")
-                )
+                found = None if settings.matches(name, prefixes) else _MISNAMED
                 yield Test(
                     (*names, name),
                     self.sources.at(node.file, node.decl.line),

@@ -5,8 +5,9 @@ import re
 
 from gatewright.model.findings import Finding, Refusal
 from gatewright.readers.symbols.model import Survey, Test
+from gatewright.readers.symbols.rust.calls import ANY_MACRO
+from gatewright.readers.symbols.rust.crates import Workspace
 from gatewright.readers.symbols.rust.impls import Impls
-from gatewright.readers.symbols.rust.modules import Workspace
 from gatewright.readers.symbols.rust.surface import Surveyor
 from gatewright.readers.symbols.rust.tests import TEST_ATTRIBUTE, Finder
 from gatewright.readers.symbols.sources import Sources
@@ -29,6 +30,7 @@ class Reader:
             raise Refusal(Finding("surface/no-library", "there is no library crate", where, hint))
         survey = Surveyor(crate, self.impls).survey()
         self.finder.wanted.update(item.method for item in survey.items)
+        self.finder.wanted.update(ANY_MACRO for item in survey.items if item.id.endswith("!"))
         return survey
 
     def tests(self, path: str) -> list[Test]:

@@ -1,25 +1,25 @@
 """The calls in a Rust function's body, each with what is known of its receiver.
 
 A term says how a value was reached. It starts with "=" and a type, "&" and a path, or "" for
-what is unknown; then come steps: ".method", "#field", "()", "?" and "await".
+what is unknown; then come steps: ".method", "#field", "()", "?" and "await". "!" and a path is
+the use of a macro.
 """
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.readers import syntax
 from gatewright.readers.symbols.nodes import field, spelling
 from gatewright.readers.symbols.rust import spelled
 from gatewright.readers.symbols.rust.outline import Code, Decl, Outliner
+from gatewright.readers.symbols.terms import UNKNOWN, Term, step
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-Term = tuple[str, ...]
 Names = dict[str, Term]
 
-UNKNOWN: Term = ("",)
-_MAX_STEPS = 24
 _LITERALS = {
     "string_literal": "str",
     "raw_string_literal": "str",
@@ -47,12 +47,27 @@ class Body(NamedTuple):
 
 
 def body(source: bytes, code: Code, parameters: str) -> Body:
-    text = code if isinstance(code, bytes) else source[code[0] : code[1]]
-    root = syntax.parse(b"fn f%s %s" % (parameters.encode(), text), "rust").root_node
+    root = syntax.parse(_function(source, code, parameters), "rust").root_node
     walker = _Walker()
     walker.children(root.child(0) if root.children[0].type == "function_item" else root, {})
     members = tuple(d for n in walker.items for d in Outliner([]).declared(n, n.type, ()))
     return Body(tuple(walker.uses), Decl("mod", "", 0, members=members))
+
+
+def capitalized(source: bytes, code: Code, parameters: str) -> list[str]:
+    """The words of a function's code that may name a type or a trait."""
+    text = _NOISE.sub('""', _function(source, code, parameters).decode())
+    return sorted(set(re.findall(r"\b[A-Z]\w*", text)))
+
+
+def _function(source: bytes, code: Code, parameters: str) -> bytes:
+    text = code if isinstance(code, bytes) else source[code[0] : code[1]]
+    return b"fn f%s %s" % (parameters.encode(), text)
+
+
+def attribute_uses(written: Iterable[str]) -> list[Term]:
+    attributes = spelled.attributes(written, {"test": True}.get)
+    return [(f"!{path}",) for attribute in attributes for path in spelled.macros(attribute)]
 
 
 def loose_calls(tokens: str, names: Names) -> list[Term]:
@@ -74,19 +89,20 @@ class _Walker:
 
     def children(self, node: "Node | None", names: Names) -> Term:
         """Walk what can run, and give the value of the last part."""
-        last, disabled = UNKNOWN, False
+        last = UNKNOWN
+        attributes: list[str] = []
         for child in node.named_children if node else ():
             if child.type == "attribute_item":
-                attribute = spelling(child.named_child(0))
-                disabled |= bool(spelled.excluded_by([attribute], {"test": True}.get))
-            elif disabled:
-                disabled = False
-            else:
+                attributes.append(spelling(child.named_child(0)))
+            elif not child.type.endswith("comment"):
+                if attributes:
+                    written, attributes = attributes, []
+                    if spelled.excluded_by(written, {"test": True}.get):
+                        continue
+                    self.uses |= dict.fromkeys(attribute_uses(written))
                 last = self.walk(child, names)
-                if (
-                    child.type == "expression_statement"
-                    and child.children[0].type == "return_expression"
-                ):
+                statement = child.type == "expression_statement"
+                if statement and child.children[0].type == "return_expression":
                     break
         return last
 
@@ -105,9 +121,9 @@ class _Walker:
         if kind == "call_expression":
             return self.call(node, names)
         if kind == "field_expression":
-            return _then(self.part(node, "value", names), f"#{field(node, 'field')}")
+            return step(self.part(node, "value", names), f"#{field(node, 'field')}")
         if kind in ("try_expression", "await_expression"):
-            return _then(self.children(node, names), "?" if kind == "try_expression" else "await")
+            return step(self.children(node, names), "?" if kind == "try_expression" else "await")
         if kind in ("reference_expression", "parenthesized_expression"):
             return self.children(node, names)
         if kind == "macro_invocation":
@@ -134,11 +150,11 @@ class _Walker:
             function = function.children[0]
         if function.type == "field_expression":
             name = field(function, "field").removeprefix("r#")
-            term = _then(self.part(function, "value", names), f".{name}")
+            term = step(self.part(function, "value", names), f".{name}")
         elif spelling(function) in names:
             term = UNKNOWN
         else:
-            term = _then(self.walk(function, names), "()")
+            term = step(self.walk(function, names), "()")
         self.uses[term] = None
         last = UNKNOWN
         for argument in node.children[-1].named_children:
@@ -166,10 +182,10 @@ class _Walker:
         elif pattern.type == "tuple_pattern" and ".." not in spelling(pattern):
             parts = (child for child in pattern.children if child.is_named or child.type == "_")
             for index, child in enumerate(parts):
-                self.bind(child, _then(value, f"#{index}"), names)
+                self.bind(child, step(value, f"#{index}"), names)
         elif pattern.type != "scoped_identifier":
             if field(pattern, "type") in ("Some", "Ok"):
-                value = _then(value, "?")
+                value = step(value, "?")
             elif pattern.type not in ("mut_pattern", "ref_pattern", "reference_pattern"):
                 value = UNKNOWN
             guard = pattern.child_by_field_name("condition")
@@ -180,7 +196,7 @@ class _Walker:
     def macro(self, node: "Node", names: Names) -> Term:
         name = field(node, "macro").rpartition("::")[2]
         tokens = spelling(node.children[-1])[1:-1]
-        self.uses[(f"!{name}",)] = None
+        self.uses[(f"!{field(node, 'macro')}",)] = None
         if name not in _UNEVALUATED and ("(" in tokens or "!" in tokens):
             for form in ("fn f() {[%s\n]}", "fn f() {%s\n}"):
                 root = syntax.parse((form % tokens).encode(), "rust").root_node
@@ -190,10 +206,6 @@ class _Walker:
             else:
                 self.uses |= dict.fromkeys(loose_calls(tokens, names))
         return (f"={_MACRO_TYPES[name]}",) if name in _MACRO_TYPES else UNKNOWN
-
-
-def _then(term: Term, step: str) -> Term:
-    return (*(term if len(term) < _MAX_STEPS else UNKNOWN), step)
 
 
 def _plain(path: str) -> str:

@@ -1,17 +1,19 @@
 """Which definitions a Rust test calls, itself or through the helpers in its file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from gatewright.readers.symbols.model import Calls
 from gatewright.readers.symbols.rust import spelled
-from gatewright.readers.symbols.rust.bodies import Term, body, loose_calls
+from gatewright.readers.symbols.rust.bodies import attribute_uses, body, capitalized, loose_calls
 from gatewright.readers.symbols.rust.impls import Impls
-from gatewright.readers.symbols.rust.modules import TYPES, VALUES, Definition, Foreign, Module
-from gatewright.readers.symbols.rust.outline import Decl
+from gatewright.readers.symbols.rust.modules import Definition, Foreign, Module
+from gatewright.readers.symbols.rust.outline import MACROS, TYPES, VALUES, Decl
+from gatewright.readers.symbols.terms import Term
 
+ANY_MACRO = "!"
 # Method calls go through these to the type inside.
 _POINTER = re.compile(r"Box|Arc|Rc|Pin|Cow|Ref|RefMut|\w*Guard|Lazy\w*|ManuallyDrop")
 _PRELUDE = re.compile(r"Option|Result|Future|Vec|String|str|bool|char|[iuf](8|16|32|64|128|size)")
@@ -36,7 +38,8 @@ class Function(NamedTuple):
 
 class Tracer:
     """Follows one test. `is_helper` says whether a function is test code, and `wanted` has the
-    names of the methods that are worth resolving: the public ones, and those of helpers."""
+    names of the methods that are worth resolving: the public ones, and those of helpers. It has
+    ANY_MACRO if macros are."""
 
     def __init__(
         self, impls: Impls, test: Function, is_helper: Callable[[Function], bool], wanted: set[str]
@@ -45,7 +48,7 @@ class Tracer:
         self.calls = Calls.none()
         self.queue: list[Function] = []
         self.seen: set[int] = set()
-        self.macros: set[str] = set()
+        self.macros: set[Definition] = set()
 
     def trace(self) -> Calls:
         self.follow(self.test)
@@ -57,9 +60,13 @@ class Tracer:
                 module = Module(module.crate, module, found.block, module.file, module.folder)
             scope = _Scope(self, module, function.owner)
             uses = list(found.uses)
+            if ANY_MACRO in self.wanted:
+                uses += attribute_uses([*decl.attributes, *function.module.attributes])
+                words = sources.parsed(module.file, capitalized, decl.code, decl.parameters)
+                uses += attribute_uses(self.on_types(module, words))
             for term in uses:
                 if term[0].startswith("!"):
-                    uses += self.expansion(module, term[0][1:])
+                    uses += self.macro(module, spelled.path(term[0][1:]))
                 elif term[-1] == "()" or term[-1][1:] in self.wanted:
                     scope.value(term)
             # rstest passes each parameter the value of the fixture with its name.
@@ -73,17 +80,32 @@ class Tracer:
             self.seen.add(id(function.decl))
             self.queue.append(function)
 
-    def expansion(self, module: Module, name: str) -> list[Term]:
-        """The calls that are written in a macro of the test's file."""
-        if name in self.macros:
-            return []
-        self.macros.add(name)
-        near = (m for m in module.lineage if m.file == self.test.module.file)
-        rules = [d.decl for m in near for d in m.named.get(name, ()) if d.decl.kind == "rules"]
-        return loose_calls(rules[0].text.partition(name)[2], {}) if rules else []
+    def is_local(self, found: Function | Definition) -> bool:
+        """Whether it is test code in the test's file."""
+        near = found.module.file == self.test.module.file
+        return near and self.is_helper(Function(found.decl, found.module))
+
+    def on_types(self, module: Module, names: list[str]) -> Iterator[str]:
+        """The attributes of the tests' own types and their impls, where a derive is put to use."""
+        for owner in (t for name in names for t in module.resolve((name,), TYPES, True)):
+            if isinstance(owner, Definition) and self.is_local(owner):
+                for definition in (owner, *self.impls.of(owner, module)):
+                    yield from definition.decl.attributes
+
+    def macro(self, module: Module, path: spelled.Path) -> list[Term]:
+        """Records its use. Of a macro in the test's file, gives the calls written there."""
+        near = (d for m in module.lineage for d in m.named.get(path[-1], ()) if not path[1:])
+        local = next((d for d in near if d.decl.kind == "rules" and self.is_local(d)), None)
+        if local and local not in self.macros:
+            self.macros.add(local)
+            return loose_calls(local.decl.text.partition(path[-1])[2], {})
+        if not local and ANY_MACRO in self.wanted:
+            self.calls.named.add(path[-1])
+            self.calls.certain.update(module.resolve(path, MACROS, True))
+        return []
 
     def called(self, function: Function) -> Type | None:
-        if function.module.file == self.test.module.file and self.is_helper(function):
+        if self.is_local(function):
             self.follow(function)
         return resolve(function.module, function.decl.text, function.owner)
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.readers.symbols.rust import spelled
-from gatewright.readers.symbols.rust.outline import PRIVATE, PUBLIC
+from gatewright.readers.symbols.rust.outline import MACROS, PRIVATE, PUBLIC, TYPES
 
 if TYPE_CHECKING:
     from gatewright.readers.symbols.rust.modules import Module, Target
@@ -16,6 +16,7 @@ class Source(NamedTuple):
 
 
 Sight = dict[str, list[Source]]  # by name, the closest first
+_ROOTS = "!"  # in a Sight: the roots of crates, which may have any macro
 
 
 def only_parent(module: "Module") -> "Module | None":
@@ -26,13 +27,11 @@ def only_parent(module: "Module") -> "Module | None":
     return parent and parent.home
 
 
-def bindings(
-    start: "Module", name: str, space: str, testing: bool, is_type: bool
-) -> list[tuple["Target", bool]]:
-    """What the globs of `start` bring under a name, and whether they pass it on to users."""
+def bindings(seen: Sight, name: str, space: str, testing: bool) -> list[tuple["Target", bool]]:
+    """What the globs bring under a name, and whether they pass it on to users."""
     found: list[tuple[Target, bool]] = []
     shadowing: set[Module] = set()
-    sources = _sight(start, testing).get(name, ())
+    sources = seen.get(name, []) + (seen.get(_ROOTS, []) if space == MACROS else [])
     for module, through, public in sources:
         if (
             through
@@ -40,14 +39,14 @@ def bindings(
             and (own := module.declared(name, space, testing))
         ):
             shadowing.add(module)
-            wide = any(d.decl.visibility != PRIVATE for d in module.named[name])
-            if wide or module in through[-1].lineage:
+            wide = any(d.decl.visibility != PRIVATE for d in module.named.get(name, ()))
+            if wide or own[0].public or module in through[-1].lineage:
                 found += [(binding.target, public and binding.public) for binding in own]
-    made = [s for s in sources if is_type and name in s.module.generated]
+    made = [s for s in sources if space == TYPES and name in s.module.generated]
     return found or [(s.module.generated[name], s.public) for s in made[:1]]
 
 
-def _sight(start: "Module", testing: bool) -> Sight:
+def sight(start: "Module", testing: bool) -> Sight:
     if testing in start.sights:
         return start.sights[testing]
     cuts = start.crate.workspace.cuts
@@ -55,7 +54,7 @@ def _sight(start: "Module", testing: bool) -> Sight:
     queue, seen = [Source(start, (), True)], {(start, True), (start, False)}
     for source in queue:
         module, importer = source.module, (source.through or (start,))[-1]
-        for name in {*module.named, *module.generated}:
+        for name in {*module.named, *module.generated, *([] if module.parent else [_ROOTS])}:
             found.setdefault(name, []).append(source)
         for decl, targets in module.glob_imports():
             hidden = decl.visibility == PRIVATE and module not in importer.lineage

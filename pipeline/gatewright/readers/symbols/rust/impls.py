@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gatewright.readers.symbols.rust import spelled
-from gatewright.readers.symbols.rust.modules import TYPES, Crate, Definition, Module, Target
-from gatewright.readers.symbols.rust.outline import Decl
+from gatewright.readers.symbols.rust.crates import Crate
+from gatewright.readers.symbols.rust.modules import Definition, Module, Target
+from gatewright.readers.symbols.rust.outline import TYPES, Decl
 
 _MAX_ALIASES = 16
 

@@ -7,14 +7,14 @@ from functools import cache
 from gatewright.model.findings import Location
 from gatewright.readers.symbols.model import Gap
 from gatewright.readers.symbols.rust import spelled
-from gatewright.readers.symbols.rust.modules import Crate, Module
+from gatewright.readers.symbols.rust.modules import Module
 from gatewright.readers.symbols.rust.outline import Decl
 
 _HARMLESS = re.compile(r"compile_error|thread_local|lazy_static|(const_)?assert\w*")
 _INERT = re.compile(
     r"allow|warn|deny|forbid|expect|cfg|doc|deprecated|must_use|inline|cold|track_caller|repr"
     r"|non_exhaustive|no_mangle|export_name|link\w*|target_feature|unsafe|automatically_derived"
-    r"|proc_macro\w*|(rustfmt|clippy|diagnostic)::.*|(\w+::)?(instrument|async_trait)"
+    r"|(rustfmt|clippy|diagnostic)::.*|(\w+::)?(instrument|async_trait)"
 )
 # Derives that only implement a trait.
 _TRAITS = re.compile(
@@ -23,21 +23,8 @@ _TRAITS = re.compile(
 )
 
 
-@cache
-def _rules(crate: Crate) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for module in crate.root.tree():
-        for decl in (d.decl for d in module.definitions if d.decl.kind == "rules"):
-            found.setdefault(decl.name, []).append(decl.text.partition(decl.name)[2])
-    return found
-
-
-def is_defined(crate: Crate, name: str) -> bool:
-    return name in _rules(crate)
-
-
 def invoked(module: Module, call: Decl, where: Location, in_trait: bool) -> Iterator[Gap]:
-    rules = _rules(module.crate).get(call.name)
+    rules = [d.decl.text.partition(call.name)[2] for d in module.crate.macros.get(call.name, ())]
     # Rules with no `pub`, no module and no further macro can only pass on what they are given.
     quiet = rules and not re.search(r"\b(?:pub|mod|trait)\b|\w!", " ".join([*rules, call.text]))
     if not _HARMLESS.fullmatch(call.name) and (in_trait or not quiet):
@@ -56,7 +43,7 @@ def _suspects(written: tuple[str, ...]) -> list[str]:
     for attribute in spelled.attributes(written, spelled.in_release):
         name = spelled.name_of(attribute)
         if name == "derive":
-            derives = spelled.split(attribute.partition("(")[2][:-1])
+            derives = spelled.macros(attribute)
             found += [f"#[derive({d})]" for d in derives if not _TRAITS.fullmatch(d.split(":")[-1])]
             derived = True
         elif not derived and not _INERT.fullmatch(name):  # after a derive come its helpers

@@ -1,24 +1,23 @@
-"""Crates as trees of modules, and what a path means in one. Files are read when first needed."""
+"""A crate's tree of modules, and what a path means in it. Files are read when first needed."""
 
 import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.model.findings import Finding, Refusal
-from gatewright.readers.symbols.rust import globs, packages, spelled
-from gatewright.readers.symbols.rust.outline import PUBLIC, Decl, outline
-from gatewright.readers.symbols.rust.packages import Package
-from gatewright.readers.symbols.sources import Sources
+from gatewright.readers.symbols.rust import globs, spelled
+from gatewright.readers.symbols.rust.outline import MACROS, PUBLIC, TYPES, VALUES, Decl, outline
 
-TYPES, VALUES = "types", "values"
-_SPACES = {"fn": VALUES, "value": VALUES} | dict.fromkeys(
+if TYPE_CHECKING:
+    from gatewright.readers.symbols.rust.crates import Crate
+
+_SPACES = {"fn": VALUES, "value": VALUES, "rules": MACROS} | dict.fromkeys(
     ("struct", "enum", "alias", "trait", "mod"), TYPES
 )
 _TYPE_NAME = re.compile(r"\b[A-Z]\w*")
 _PRIVATE_TYPE = re.compile(r"(?<!pub )\b(?:struct|enum) (\w+)")
-_STANDARD = ("std", "core", "alloc")
 
 
 class Definition:
@@ -41,61 +40,11 @@ class Binding(NamedTuple):
     public: bool  # by `pub` at every step from the module that was asked
 
 
-class Workspace:
-    """Every crate that has been asked for. `home` is the folder of the one being surveyed."""
-
-    def __init__(self, sources: Sources, home: str | None) -> None:
-        self.sources, self.home = sources, home
-        self.packages: dict[str, Package] = {}
-        self.crates: dict[str, Crate] = {}
-        self.depth = 0  # questions that are being answered
-        self.cuts = 0  # how often one met itself, which makes the answers in between partial
-
-    def package(self, folder: str) -> Package:
-        if folder not in self.packages:
-            self.packages[folder] = packages.package(self.sources, folder)
-        return self.packages[folder]
-
-    def crate(self, package: Package, root: str) -> "Crate":
-        if root not in self.crates:
-            self.crates[root] = Crate(self, package, root)
-        return self.crates[root]
-
-    def library(self, folder: str) -> "Crate | None":
-        package = self.package(folder)
-        return self.crate(package, package.lib_root) if package.lib_root else None
-
-
-class Crate:
-    def __init__(self, workspace: Workspace, package: Package, file: str) -> None:
-        self.workspace, self.package = workspace, package
-        self.root = Module(self, None, Decl("mod", "", 1), file, os.path.dirname(file))
-        self.is_dependency = file == package.lib_root and workspace.home not in (
-            None,
-            package.folder,
-        )
-
-    def extern(self, name: str) -> "Target | None":
-        """Another crate, by the name that this one knows it under."""
-        folder = self.package.folder if name == self.package.lib_name else None
-        folder = self.package.dependencies.get(name, "" if name in _STANDARD else folder)
-        if folder is None:
-            return None
-        library = self.workspace.library(folder) if folder else None
-        return library.root if library else Foreign((name,))
-
-    @cached_property
-    def libraries(self) -> dict[str, "Module"]:
-        """Its dependencies by their `[lib] name`, which may differ from the package's."""
-        found = map(self.workspace.library, filter(None, self.package.dependencies.values()))
-        return {crate.package.lib_name: crate.root for crate in found if crate}
-
-
 class Module:
     """A module without a name is a block, which also sees what its parent sees."""
 
     def __init__(
-        self, crate: Crate, parent: "Module | None", decl: Decl, file: str, folder: str
+        self, crate: "Crate", parent: "Module | None", decl: Decl, file: str, folder: str
     ) -> None:
         self.crate, self.parent, self.decl, self.file = crate, parent, decl, file
         self.folder = folder  # where the files of its modules are
@@ -105,7 +54,6 @@ class Module:
         self.lineage: tuple[Module, ...] = (self, *parent.lineage) if parent else (self,)
         self.missing: list[Decl] = []  # modules with no file
         self.sights: dict[bool, globs.Sight] = {}
-        self._asking: set[tuple[str, str]] = set()
         self._resolved: dict[tuple[spelled.Path, str, bool], list[Target]] = {}
         self._globs: dict[int, tuple[Decl, list[Target]]] | None = None
 
@@ -196,12 +144,9 @@ class Module:
         key, workspace = (path, space, testing), self.crate.workspace
         if key in self._resolved:
             return self._resolved[key]
-        cuts, workspace.depth = workspace.cuts, workspace.depth + 1
-        try:
-            found = self._resolve(path, space, testing)
-        finally:
-            workspace.depth -= 1
-        if cuts == workspace.cuts or not workspace.depth:
+        cuts = workspace.cuts
+        found = self._resolve(path, space, testing)
+        if cuts == workspace.cuts or not workspace.open:
             self._resolved[key] = found
         return found
 
@@ -232,6 +177,8 @@ class Module:
                 return [binding.target for binding in found]
             if module is home:
                 break
+        if space == MACROS:
+            return self.crate.prelude(name)
         if space == TYPES and name.islower() and (other := self.crate.libraries.get(name)):
             return [other]
         # Before the 2018 edition, a `use` path starts at the root.
@@ -240,26 +187,27 @@ class Module:
 
     def declared(self, name: str, space: str, testing: bool) -> list[Binding]:
         """What this module itself declares or imports under a name."""
-        key = name, space
-        if name not in self.named or key in self._asking:
-            self.crate.workspace.cuts += key in self._asking
+        if space == MACROS and not self.parent and (macros := self.crate.exported(name)):
+            return [Binding(macro, True) for macro in macros]
+        if name not in self.named:
             return []
-        self._asking.add(key)
-        found = []
-        for definition in self.named[name]:
-            decl = definition.decl
-            targets: list[Target] = []
-            if not testing and not spelled.shipped(decl.attributes):
-                continue
-            if decl.kind == "use":
-                targets += self.resolve(spelled.path(decl.text), space, testing)
-            elif decl.kind == "mod" and space == TYPES:
-                targets += [m for m in self.children[definition] if testing or m.shipped]
-            elif _SPACES.get(decl.kind) == space:
-                targets.append(definition)
-            found += [Binding(target, decl.visibility == PUBLIC) for target in targets]
-        self._asking.remove(key)
-        return found
+        with self.crate.workspace.asking(self, name, space) as new:
+            return [
+                Binding(target, definition.decl.visibility == PUBLIC)
+                for definition in self.named[name]
+                if new and (testing or spelled.shipped(definition.decl.attributes))
+                for target in self._meanings(definition, space, testing)
+            ]
+
+    def _meanings(self, definition: Definition, space: str, testing: bool) -> list["Target"]:
+        decl = definition.decl
+        if decl.kind == "use":
+            return self.resolve(spelled.path(decl.text), space, testing)
+        if _SPACES.get(decl.kind) != space:
+            return []
+        if decl.kind == "mod":
+            return [module for module in self.children[definition] if testing or module.shipped]
+        return [definition]
 
     def lookup(self, name: str, space: str, testing: bool = False) -> list[Binding]:
         """As `declared`, and failing that through globs, however they chain or cycle."""
@@ -267,22 +215,22 @@ class Module:
             return found
         if name not in self.generated and (parent := globs.only_parent(self)):
             return [Binding(b.target, False) for b in parent.lookup(name, space, testing)]
-        return [
-            Binding(*pair) for pair in globs.bindings(self, name, space, testing, space == TYPES)
-        ]
+        sight = globs.sight(self, testing)
+        # Each of the modules behind the globs may import the name from here again.
+        with self.crate.workspace.asking(self, "*", name, space) as new:
+            return [Binding(*b) for b in globs.bindings(sight, name, space, testing)] if new else []
 
     def glob_imports(self) -> list[tuple[Decl, list["Target"]]]:
-        if self._globs is None:
-            self._globs = {}
-            self._asking.add(("*", ""))
-            # Twice, because one glob's path may come from another.
-            for index, definition in 2 * list(enumerate(self.named.get("*", ()))):
-                if not self._globs.get(index, (None, None))[1]:
-                    decl = definition.decl
-                    testing = not (self.shipped and spelled.shipped(decl.attributes))
-                    self._globs[index] = decl, self.resolve(spelled.path(decl.text), TYPES, testing)
-            self._asking.remove(("*", ""))
-        self.crate.workspace.cuts += ("*", "") in self._asking
+        with self.crate.workspace.asking(self, "*"):
+            if self._globs is None:
+                self._globs = {}
+                # Twice, because one glob's path may come from another.
+                for index, definition in 2 * list(enumerate(self.named.get("*", ()))):
+                    if not self._globs.get(index, (None, None))[1]:
+                        decl = definition.decl
+                        testing = not (self.shipped and spelled.shipped(decl.attributes))
+                        targets = self.resolve(spelled.path(decl.text), TYPES, testing)
+                        self._globs[index] = decl, targets
         return list(self._globs.values())
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.readers import syntax
-from gatewright.readers.symbols.nodes import errors, field, line_of, spelling, unparsable
-from gatewright.readers.symbols.rust import spelled
+from gatewright.readers.symbols.nodes import field, line_of, spelling
+from gatewright.readers.symbols.rust import grammar, spelled
 from gatewright.readers.symbols.rust.skeleton import Span, skeleton
 
 if TYPE_CHECKING:
@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 Code = Span | bytes  # a body, as its place in the file or as text
 
 PRIVATE, RESTRICTED, PUBLIC = range(3)
+TYPES, VALUES, MACROS = "types", "values", "macros"  # a name may mean one of each
 
 
 class Decl(NamedTuple):
-    # fn, struct, enum, alias, value, trait, impl, mod, use, glob, rules (macro_rules!) or
-    # macro (an invocation); "file" is the root.
+    # fn, struct, enum, alias, value, trait, impl, mod, use, glob, rules (a macro's definition)
+    # or macro (an invocation that is not expanded); "file" is the root.
     kind: str
     name: str  # of an impl, its trait
     line: int
@@ -41,13 +42,9 @@ _TYPED = {
     "const_item": ("value", "type"),
     "static_item": ("value", "type"),
 }
-# Valid Rust that the grammar does not know yet, and that says nothing about what is public.
-_UNKNOWN = re.compile(
-    rb"\b(?:safe|unsafe)(?=\s+static\b)|\bsafe(?=\s+fn\b)|\bunsafe(?=\s+extern\s*(?:\"\w*\")?\s*\{)"
-    rb"|\+\s*use\s*<[^<>\n]*>|\A#!(?!\s*\[).*|#\[cfg\([^\]\n]*\](?=\s*\w+\s*[,}])"
-)
 _MARK = re.compile(rb"\{__(\d+)(?:!\(\);)?\s*\}")
-_ITEM = re.compile(r"\b(?:fn|mod|use|impl|struct|enum|trait|type)\b")
+_ITEM = re.compile(r"\b(?:fn|mod|use|impl|struct|enum|trait|type|macro_rules)\b")
+_PUBLIC = re.compile(r"\b(?:pub|macro_export)\b")
 _STRATEGIES = re.compile(rb"(\bfn\s+\w+\s*)\((.*?)\)(?=\s*\{__\d)", re.DOTALL)
 
 
@@ -59,30 +56,14 @@ def outline(source: bytes, span: Span | None, lean: bool) -> Decl:
     start, end = (span[0] + 1, span[1] - 1) if span else (0, len(source))
     bare, spans = skeleton(source, start, end)
     above = source.count(b"\n", 0, start)
-    root = syntax.parse(bare, "rust").root_node
-    if root.has_error:
-        root = syntax.parse(_UNKNOWN.sub(b" ", bare), "rust").root_node
-        for error in errors(root):
-            if not _harmless(error):
-                raise unparsable(error, "Rust", above)
+    root = grammar.parse(bare, above)
     return Outliner(spans, above, lean).container("file", "", root, root, ())
-
-
-def _harmless(error: "Node") -> bool:
-    """A slip inside a value, a signature or a macro's rules cannot hide a declaration."""
-    if re.search(r"[{}]|\b(?:pub|fn|impl|mod)\b", spelling(error)) or error.type == "}":
-        return False
-    node = error.parent
-    while node and node.type not in ("declaration_list", "source_file"):
-        if node.type in ("block", "parameters", "where_clause", "macro_rule", "attribute"):
-            return True
-        node = node.parent
-    return False
 
 
 class Outliner:
     def __init__(self, spans: list[Span], above: int = 0, lean: bool = False) -> None:
         self.spans, self.above, self.lean = spans, above, lean
+        self.rules: dict[str, str] = {}  # the macros so far; "" for a name that has several
 
     def container(
         self, kind: str, name: str, node: "Node", body: "Node", attributes: tuple[str, ...]
@@ -111,7 +92,9 @@ class Outliner:
     def declared(self, node: "Node", what: str, attributes: tuple[str, ...]) -> Iterator[Decl]:
         name, line = field(node, "name").removeprefix("r#"), line_of(node) + self.above
         body = node.child_by_field_name("body")
-        if what in ("function_item", "function_signature_item"):
+        if what == "function_item" and (macro := spelled.proc_macro(name, attributes)):
+            yield Decl("rules", macro, line, PUBLIC, attributes)
+        elif what in ("function_item", "function_signature_item"):
             yield from self.function(node, name, line, attributes, body)
         elif what in _TYPED:
             kind, part = _TYPED[what]
@@ -144,6 +127,7 @@ class Outliner:
         elif what == "foreign_mod_item" and body:
             yield from _under(self.container("", "", node, body, attributes))
         elif what == "macro_definition":
+            self.rules[name] = "" if name in self.rules else spelling(node)
             yield Decl("rules", name, line, PRIVATE, attributes, spelling(node))
         elif what == "macro_invocation":
             yield from self.invocation(node, line, attributes)
@@ -187,8 +171,12 @@ class Outliner:
                 yield from self.nested(child, attributes)
 
     def invocation(self, node: "Node", line: int, attributes: tuple[str, ...]) -> Iterator[Decl]:
-        """The invocation, and any declarations that are written out in it, as in `cfg_if!`."""
+        """What it expands to; or else itself, and the declarations that are written out in it."""
         tokens = node.named_children[-1]
+        if root := _expanded(self.rules.get(field(node, "macro"), ""), spelling(tokens)):
+            inner = Outliner(self.spans, line - 1)
+            yield from _under(inner.container("", "", root, root, attributes))
+            return
         name = field(node, "macro").rpartition("::")[2]
         yield Decl("macro", name, line, PRIVATE, attributes, spelling(tokens))
         if not _ITEM.search(spelling(tokens)):
@@ -202,6 +190,17 @@ class Outliner:
             if not root.has_error:
                 inner = Outliner(self.spans, self.above + line_of(branch) - 1)
                 yield from _under(inner.container("", "", root, root, attributes + conditions))
+
+
+def _expanded(definition: str, arguments: str) -> "Node | None":
+    """Only where that may be public. A test module that was cut out would keep its `$names`."""
+    if not definition or not _PUBLIC.search(definition + arguments) or "!();" in definition:
+        return None
+    from gatewright.readers.symbols.rust.expansion import expand
+
+    text = expand(definition, arguments)
+    root = syntax.parse(text.replace("\n", " ").encode(), "rust").root_node if text else None
+    return root if root and not root.has_error else None
 
 
 def _parameters(function: re.Match[bytes]) -> bytes:

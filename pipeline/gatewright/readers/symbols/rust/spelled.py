@@ -104,6 +104,27 @@ def name_of(attribute: str) -> str:
     return attribute.partition("(")[0].partition("=")[0].strip()
 
 
+def macros(attribute: str) -> list[str]:
+    """The paths of the macros that an attribute may invoke: its derives, or else its own."""
+    name = name_of(attribute)
+    return split(attribute.partition("(")[2][:-1]) if name == "derive" else [name]
+
+
+def proc_macro(function: str, written: tuple[str, ...]) -> str:
+    """The name of the macro that a function with these attributes is, if it is one."""
+    for attribute in attributes(written, in_release):
+        if name_of(attribute) in ("proc_macro", "proc_macro_attribute"):
+            return function
+        if derive := re.match(r"proc_macro_derive\s*\(\s*(\w+)", attribute):
+            return derive[1]
+    return ""
+
+
+def has(written: tuple[str, ...], name: str) -> bool:
+    """Whether one of the attributes has this name in some build."""
+    return name in map(name_of, attributes(written, lambda option: None))
+
+
 def in_release(option: str) -> bool | None:
     return False if option in ("test", "doctest") else None
 

@@ -3,28 +3,24 @@
 import re
 from collections.abc import Hashable, Iterator
 
-from gatewright.model.findings import Finding, Location, Refusal
+from gatewright.model.findings import Location, Refusal
 from gatewright.readers.symbols.model import Gap, Item, Survey, shortest
 from gatewright.readers.symbols.rust import macros, spelled
+from gatewright.readers.symbols.rust.crates import Crate
 from gatewright.readers.symbols.rust.impls import Impls, underlying
-from gatewright.readers.symbols.rust.modules import (
-    TYPES,
-    VALUES,
-    Crate,
-    Definition,
-    Foreign,
-    Module,
-    Target,
-)
-from gatewright.readers.symbols.rust.outline import PUBLIC, Decl
+from gatewright.readers.symbols.rust.modules import Definition, Foreign, Module, Target
+from gatewright.readers.symbols.rust.outline import MACROS, PUBLIC, TYPES, VALUES, Decl
+from gatewright.readers.symbols.sources import missing
 
 Paths = list[spelled.Path]
+
+_SPACES = TYPES, VALUES, MACROS
 
 
 class Surveyor:
     def __init__(self, crate: Crate, impls: Impls) -> None:
         self.crate, self.impls = crate, impls
-        self.functions: dict[tuple[Definition, str], Paths] = {}
+        self.functions: dict[tuple[Definition, str], Paths] = {}  # and macros
         self.types: dict[Definition, Paths] = {}  # with no path if users get one but cannot name it
         self.aliased: dict[Definition, Paths] = {}
         self.modules: dict[Module, spelled.Path] = {crate.root: ()}
@@ -67,7 +63,7 @@ class Surveyor:
         """Record a public module's exports, and yield the modules that are new."""
         for name in sorted(self.exported_names(module)):
             path = (*self.modules[module], name)
-            bindings = module.lookup(name, TYPES) + module.lookup(name, VALUES)
+            bindings = (binding for space in _SPACES for binding in module.lookup(name, space))
             for target in dict.fromkeys(b.target for b in bindings if b.public):
                 if isinstance(target, Module) and target not in self.modules:
                     self.modules[target] = path
@@ -79,7 +75,7 @@ class Surveyor:
         names: set[str] = set()
         queue = [module]
         for source in queue:
-            names.update(source.generated)
+            names.update(source.generated, () if source.parent else source.crate.macros)
             for definition in source.definitions:
                 decl = definition.decl
                 if decl.visibility != PUBLIC or not spelled.shipped(decl.attributes):
@@ -93,14 +89,14 @@ class Surveyor:
 
     def imported(self, module: Module, decl: Decl) -> list[Target]:
         path = spelled.path(decl.text)
-        targets = module.resolve(path, TYPES) or module.resolve(path, VALUES)
+        targets = next(filter(None, (module.resolve(path, space) for space in _SPACES)), [])
         variant = not targets and any(
             isinstance(t, Definition) for t in module.resolve(path[:-1], TYPES)
         )
-        if any(isinstance(target, Foreign) for target in targets):
-            what = f"a re-export from {path[0] or path[1]}, whose source is not here"
+        if foreign := [target for target in targets if isinstance(target, Foreign)]:
+            what = f"a re-export from {foreign[0].path[0]}, whose source is not here"
             self.gaps.append(Gap(what, self.at(module, decl)))
-        elif not targets and not variant and not macros.is_defined(self.crate, path[-1]):
+        elif not targets and not variant:
             what = "a re-export whose definition was not found"
             self.gaps.append(Gap(what, self.at(module, decl)))
         return targets
@@ -113,6 +109,10 @@ class Surveyor:
             self.functions.setdefault((definition, path[-1]), []).append(path)
             self.handed_out += [(definition.module, t) for t in _callbacks(decl.parameters)]
             self.gaps += macros.on(decl, self.at(definition.module, decl))
+        elif decl.kind == "rules":
+            self.functions.setdefault((definition, path[-1]), []).append(
+                (*path[:-1], f"{path[-1]}!")
+            )
         elif decl.kind == "alias":
             for owner in underlying(definition.module, decl.text):
                 if isinstance(owner, Definition):
@@ -182,13 +182,8 @@ class Surveyor:
                 relevant = ours or not names.isdisjoint(re.findall(r"\w+", decl.text))
                 if relevant and spelled.shipped(decl.attributes):
                     self.gaps += macros.invoked(module, decl, self.at(module, decl), False)
-            for decl in module.missing:
-                if spelled.shipped(decl.attributes):
-                    message = f"the file of the module '{decl.name}' is missing"
-                    hint = "restore it; if a task generates it, name that task in `needs`"
-                    faults.append(
-                        Finding("surface/unparsable", message, self.at(module, decl), hint)
-                    )
+            for decl in (d for d in module.missing if spelled.shipped(d.attributes)):
+                faults.append(missing(f"the file of '{decl.name}'", self.at(module, decl)))
         if faults:
             raise Refusal(*faults)
 

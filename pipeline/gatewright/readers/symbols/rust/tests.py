@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from gatewright.readers.symbols.model import Calls, Flaw, Test
 from gatewright.readers.symbols.rust import spelled
 from gatewright.readers.symbols.rust.calls import Function, Tracer
+from gatewright.readers.symbols.rust.crates import Crate, Workspace
 from gatewright.readers.symbols.rust.impls import Impls
-from gatewright.readers.symbols.rust.modules import Crate, Module, Workspace
+from gatewright.readers.symbols.rust.modules import Module
 from gatewright.readers.symbols.rust.packages import Target, targets
 from gatewright.readers.symbols.sources import nearest
 

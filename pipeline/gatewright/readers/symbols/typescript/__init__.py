@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from gatewright.model.findings import Finding, Refusal
 from gatewright.readers.symbols.model import Calls, Flaw, Gap, Survey, Test
-from gatewright.readers.symbols.objects import Foreign, Node, Term
+from gatewright.readers.symbols.objects import Foreign, Node
 from gatewright.readers.symbols.offers import Offers
 from gatewright.readers.symbols.reach import reach
-from gatewright.readers.symbols.sources import Sources
+from gatewright.readers.symbols.sources import Sources, missing
+from gatewright.readers.symbols.terms import Term
 from gatewright.readers.symbols.typescript.modules import Modules
 from gatewright.readers.symbols.typescript.packages import is_test_file
 
@@ -47,19 +48,11 @@ class Reader:
             for path, file in entries.items()
             if file
         )
-        if modules.missing:
-            hint = "restore it; if a task generates it, name that task in `needs`"
-            raise Refusal(
-                *(
-                    Finding(
-                        "surface/unparsable",
-                        f"'{name}' cannot be found",
-                        self.sources.at(file),
-                        hint,
-                    )
-                    for name, file in modules.missing.items()
-                )
-            )
+        if absent := modules.missing.items():
+            raise Refusal(*(missing(f"'{name}'", self.sources.at(file)) for name, file in absent))
+        for module, outline in modules.outlines.items():
+            places = (self.sources.at(module.file, line) for line in outline.attaches)
+            self.gaps += (Gap("a member that is attached at run time", at) for at in places)
         return Survey(found.items, found.gaps + self.gaps)
 
     def names(self, module: Node) -> Iterator[str]:
@@ -71,11 +64,11 @@ class Reader:
         yield from dict.fromkeys(self.modules.names(module))
 
     def tests(self, path: str) -> list[Test]:
-        module, collected = self.modules.file(path), self.may_hold_tests(path)
-        if not collected:
+        if not self.may_hold_tests(path):
             message = "test runners do not collect this file"
             hint = "name it *.test.* or *.spec.*, or move it to a test or __tests__ folder"
             raise Refusal(Finding("surface/not-a-test", message, self.sources.at(path), hint))
+        module = self.modules.file(path)
         written = self.modules.outlines[module].tests
         focused = any(test.only for test in written)
         found = []

@@ -9,47 +9,28 @@ from collections import ChainMap
 from typing import TYPE_CHECKING
 
 from gatewright.readers.symbols.nodes import field, line_of, spelling
-from gatewright.readers.symbols.objects import (
+from gatewright.readers.symbols.objects import Alias, Decl, Function, Scope
+from gatewright.readers.symbols.terms import (
     CALL,
     CALLABLE,
     DECLARED,
     PLAIN,
     SELF,
     UNKNOWN,
-    Alias,
-    Function,
-    Scope,
     Term,
-    then,
+    step,
 )
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-Decl = Function | Scope | Alias
 Names = ChainMap[str, Term]
 
 TYPE = "type:"  # before a name, which may stand for a value as well
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 METHODS = ("method_definition", "method_signature", "abstract_method_signature")
-_PLAIN = (
-    "string",
-    "template_string",
-    "number",
-    "true",
-    "false",
-    "array",
-    "regex",
-    "binary_expression",
-    "unary_expression",
-)
-_TRANSPARENT = (
-    "parenthesized_expression",
-    "await_expression",
-    "non_null_expression",
-    "satisfies_expression",
-    "instantiation_expression",
-)
+_PLAIN = re.compile(r"(template_)?string|number|true|false|array|regex|(binary|unary)_expression")
+_TRANSPARENT = re.compile(r"(parenthesized|await|non_null|satisfies|instantiation)_expression")
 # These call a function that is passed to them. Most others, such as `expect`, only look at it.
 _CALLERS = re.compile(
     r"map|flatMap|forEach|filter|find|some|every|reduce|then|throws|rejects|doesNotThrow"
@@ -66,13 +47,13 @@ def parts(node: "Node | None") -> list["Node"]:
     return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
-def step(term: Term, how: str) -> Term:
-    return then([term], how)[0]
-
-
 def as_type(term: Term) -> Term:
     """The type that is imported or exported along with a value's name."""
     return (*term[:-1], f".{TYPE}{term[-1][1:]}") if term[-1].startswith(".") else term
+
+
+def _key(node: "Node") -> str:
+    return f"{node.type}@{node.start_byte}-{node.end_byte}"
 
 
 class Expressions:
@@ -92,9 +73,8 @@ class Expressions:
         raise NotImplementedError
 
     def file(self, node: "Node", decl: Decl) -> Term:
-        key = f"{node.type}@{node.start_byte}-{node.end_byte}"
-        self.table[key] = [decl]
-        return (key,)
+        self.table[_key(node)] = [decl]
+        return (_key(node),)
 
     def record(self, term: Term) -> Term:
         self.uses[term] = None
@@ -111,7 +91,7 @@ class Expressions:
             return self.record(step(owner, f".{field(node, 'property')}"))
         if kind in ("call_expression", "new_expression"):
             return self.call(node, names)
-        if kind in _TRANSPARENT:
+        if _TRANSPARENT.fullmatch(kind):
             return self.value(parts(node)[0], names)
         if kind in ("as_expression", "type_assertion"):
             inner, *written = parts(node)[:: 1 if kind == "as_expression" else -1]
@@ -121,9 +101,7 @@ class Expressions:
             self.uses |= dict.fromkeys(function.uses)  # whoever is handed it may call it
             return self.file(node, function)
         if kind in ("class", "object"):
-            return self.file(
-                node, self.members(node, names, (f"{kind}@{node.start_byte}-{node.end_byte}",))
-            )
+            return self.file(node, self.members(node, names, (_key(node),)))
         if kind == "assignment_expression":
             term = self.value(node.child_by_field_name("right"), names)
             self.assign(node.children[0], term, names)
@@ -137,7 +115,7 @@ class Expressions:
                 if terms[-1] == terms[-2] or node.children[-1].type in FUNCTIONS
                 else UNKNOWN
             )
-        return PLAIN if kind in _PLAIN else UNKNOWN
+        return PLAIN if _PLAIN.fullmatch(kind) else UNKNOWN
 
     def typed(self, node: "Node | None", written: "Node | None", names: Names) -> Term:
         """A value that is written out says more than the type that it is given."""

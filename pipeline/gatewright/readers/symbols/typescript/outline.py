@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.readers import syntax
 from gatewright.readers.symbols.nodes import errors, line_of, spelling, unparsable
-from gatewright.readers.symbols.objects import CALL, PLAIN, Function, Scope, Term
+from gatewright.readers.symbols.objects import Function, Scope
+from gatewright.readers.symbols.terms import CALL, PLAIN, Term
 from gatewright.readers.symbols.typescript.expressions import FUNCTIONS, Names, parts, text_of
 from gatewright.readers.symbols.typescript.statements import Statements
 
@@ -25,6 +26,7 @@ _UNENDED = re.compile(
 )
 _CHAIN = re.compile(r"(?:\w+\.)??([xf]?)(describe|suite|context|it|test|specify)\b(.*)", re.DOTALL)
 _TYPES = ("type_parameters", "type_annotation", "type_alias_declaration", "interface_body")
+_ATTACHES = re.compile(r"Object\.(?:assign|definePropert(?:y|ies)|setPrototypeOf)")
 _HOOK = re.compile(r"(?:test\.)?(?:before|after)(?:Each|All)?")
 _NEVER = re.compile(
     r"\.(?:skip|todo|fails|failing|fixme)\b(?!If)|\.skipIf\(true\)|\.runIf\(false\)|\.each\(\[\]\)"
@@ -46,6 +48,7 @@ class Written(NamedTuple):
 class Outline(NamedTuple):
     scope: Scope
     tests: tuple[Written, ...]
+    attaches: tuple[int, ...]  # lines that may add functions to a class, an object or the exports
 
 
 def outline(source: bytes, grammar: str, bodies: bool) -> Outline:
@@ -59,7 +62,8 @@ def outline(source: bytes, grammar: str, bodies: bool) -> Outline:
     walker = _Suites(bodies)
     walker.block(root, ChainMap())
     scope = Scope("module", 1, {**walker.table, **walker.exports}, tuple(walker.stars))
-    return Outline(scope, tuple(t._replace(runs=(*t.runs, *walker.hooks)) for t in walker.tests))
+    tests = tuple(t._replace(runs=(*t.runs, *walker.hooks)) for t in walker.tests)
+    return Outline(scope, tests, tuple(walker.attaches))
 
 
 def _harmless(error: "Node") -> bool:
@@ -86,7 +90,11 @@ class _Suites(Statements):
         self.around = Written((), 0, (), "", False)
 
     def call(self, node: "Node", names: Names) -> Term:
-        callee = spelling(node.child_by_field_name("function")) if self.bodies else ""
+        callee = spelling(node.child_by_field_name("function"))
+        if _ATTACHES.fullmatch(callee) and "__esModule" not in spelling(node):
+            self.attaches.append(line_of(node))
+        if not self.bodies:
+            return super().call(node, names)
         arguments = parts(node.child_by_field_name("arguments"))
         if _HOOK.fullmatch(callee):
             self.hooks += [self.value(argument, names) for argument in arguments]

@@ -91,7 +91,7 @@ class Package:
         found: dict[str, str | None] = {}
         for path, value in table.items():
             # `"./*": "./*"` only leaves the published files open, and names no entry point.
-            leaves = [target for target in _leaves(value) if target != "./*"]
+            leaves = [target for target in _leaves(value) if target not in ("./*", "./")]
             targets = [t for t in leaves if _SUFFIX.search(t) or "." not in os.path.basename(t)]
             wanted = [""] if targets or (path == "." and value) else []
             for middle in self.expansions(targets) if "*" in path else wanted:

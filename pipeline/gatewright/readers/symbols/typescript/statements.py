@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gatewright.readers.symbols.nodes import field, line_of, spelling
-from gatewright.readers.symbols.objects import DECLARED, PLAIN, UNKNOWN, Alias, Scope, Term
+from gatewright.readers.symbols.objects import Alias, Decl, Scope
+from gatewright.readers.symbols.terms import DECLARED, PLAIN, UNKNOWN, Term, step
 from gatewright.readers.symbols.typescript.expressions import (
     TYPE,
-    Decl,
     Expressions,
     Names,
     as_type,
     parts,
-    step,
     text_of,
 )
 
@@ -37,6 +36,7 @@ class Statements(Expressions):
         super().__init__(bodies)
         self.exports: dict[str, list[Decl]] = {}
         self.stars: list[Term] = []
+        self.attaches: list[int] = []  # lines that may add functions to something
         self.ambient = False  # in `declare namespace`, where everything is exported
 
     def block(self, node: "Node", names: Names) -> None:
@@ -147,6 +147,7 @@ class Statements(Expressions):
             self.exports[EXPORT + name] = [alias]
         elif target.type != "identifier":
             self.value(target, names)
+            self.attaches += [line_of(target)] * (term != PLAIN)
         elif len(key := names.get(name, UNKNOWN)) == 1 and "@" in key[0][1:]:
             # A variable that is given different values could hold any of them.
             earlier = self.table.setdefault(key[0], [alias])[0]
