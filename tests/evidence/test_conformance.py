@@ -182,6 +182,16 @@ def test_with_its_own_command_the_exit_status_decides_nothing(suite, command, ju
     assert short(gate(suite, command=command, junit=junit, **{"from": None})) == wanted
 
 
+@pytest.mark.parametrize(
+    ("result", "status", "wanted"),
+    [("pass", 0, []), ("pass", 2, ["no-report"]), ("fail", 1, ["not-passing"])],
+)
+def test_with_no_matrix_a_failed_test_must_explain_the_exit_status(project, result, status, wanted):
+    report(project, [("test::a", result)])
+    command = f"cp r.xml $JUNIT; exit {status}"
+    assert short(gate(project, command=command, ledger=None, **{"from": None})) == wanted
+
+
 @pytest.mark.parametrize("runner", ["behave", "cucumber-js", "pytest-bdd"])
 def test_each_runners_names_are_paired_with_the_gherkin(project, runner):
     text = (SAMPLES / "a.feature").read_text()

@@ -203,6 +203,14 @@ def test_npm_edges_declared_or_not(project, path, text, line):
     assert (finding.code, finding.location[:2]) == ("layers/upward", (f"p/core/{path}", line))
 
 
+@pytest.mark.parametrize(("path", "found"), [("a.test.js", []), ("a.js", ["layers/dev-only"])])
+def test_only_tests_may_import_a_dev_dependency_that_is_for_tests(project, path, found):
+    project.write("package.json", '{"workspaces": ["p/*"]}')
+    project.write("p/ui/package.json", '{"name": "ui", "devDependencies": {"f": "file:../fakes"}}')
+    project.write({"p/fakes/package.json": '{"name": "fakes"}', f"p/ui/{path}": "import 'f'"})
+    assert codes(gate(project, npm=".", order=["ui"], dev_only="fakes")) == found
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_routes_are_real_and_the_first_is_shortest(seed):
     chance = random.Random(seed)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from gatewright.kinds.context import Context
 from gatewright.workspace import files
@@ -13,14 +13,16 @@ from gatewright.workspace import files
 if TYPE_CHECKING:
     from gatewright.model.document import Document
 
-
-class Reconciled(NamedTuple):
-    unlisted: list[str]  # found, and not in the ledger
-    listed: list[str]  # in both
-    stale: list[str]  # in the ledger, and no longer found
+K = TypeVar("K")
 
 
-def reconcile(found: Collection[str], ledger: Collection[str]) -> Reconciled:
+class Reconciled(NamedTuple, Generic[K]):
+    unlisted: list[K]  # found, and not in the ledger
+    listed: list[K]  # in both
+    stale: list[K]  # in the ledger, and no longer found
+
+
+def reconcile(found: Collection[K], ledger: Collection[K]) -> Reconciled[K]:
     present, known = set(found), set(ledger)
     return Reconciled(
         [key for key in found if key not in known],

@@ -100,9 +100,7 @@ def _against(context: Context, run: Run, document: Document) -> Iterator[Check]:
     ran = {feature for feature, _ in run.results}
     for feature, about in features.items():
         yield from _feature(context, document, feature, about, feature in ran)
-    keys = {repr(key): key for key in (*run.results, *entries)}
-    sides = ledger.reconcile(list(map(repr, run.results)), list(map(repr, entries)))
-    unlisted, listed, stale = ([keys[each] for each in side] for side in sides)
+    unlisted, listed, stale = ledger.reconcile(run.results, entries)
     regress = f"if that is meant, run {_accept(context, '--regressions')}"
     for key in stale:
         if key not in run.scenarios:
@@ -121,9 +119,8 @@ def _against(context: Context, run: Run, document: Document) -> Iterator[Check]:
                 yield _failure(context, run, key, bad, "unlisted", why, hint)
         new += not bad
     if new:
-        yield Note(
-            f"{plural(new, 'passing scenario')} not in the matrix yet: run {_accept(context)}"
-        )
+        count = plural(new, "passing scenario")
+        yield Note(f"{count} not in the matrix yet: run {_accept(context)}")
 
 
 def _feature(
@@ -156,17 +153,14 @@ def _scenario(
     lost = {r: result for r, result in differing.items() if matrix.expected(entry, r) == PASS}
     yield Passed(len(results) - len(differing))
     if lost:
+        why = ", and the matrix says that it passes"
         hint = f"mend it, or run {_accept(context, '--regressions')}"
-        yield _failure(
-            context, run, key, lost, "lost", ", and the matrix says that it passes", hint
-        )
+        yield _failure(context, run, key, lost, "lost", why, hint)
     if other := {runtime: result for runtime, result in differing.items() if runtime not in lost}:
         fixed = all(result.status == PASS for result in other.values())
-        code, message = (
-            "conformance/" + ("fixed" if fixed else "changed"),
-            f"{_did(key, other)} now",
-        )
-        yield Finding(code, message, document.locate(at), f"record that with {_accept(context)}")
+        code = "conformance/fixed" if fixed else "conformance/changed"
+        hint = f"record that with {_accept(context)}"
+        yield Finding(code, f"{_did(key, other)} now", document.locate(at), hint)
     if run.whole and isinstance(entry, dict):
         for runtime in sorted(entry.keys() - {*run.runtimes, matrix.OTHERS}):
             message, where = f"no runtime is named '{runtime}'", document.locate((*at, runtime))

@@ -28,9 +28,9 @@ def outcomes(entry: Any) -> set[str]:
 
 def status_of(entries: Iterable[Any]) -> str:
     seen = {outcome for entry in entries for outcome in outcomes(entry)}
-    return (
-        "unsupported" if seen and PASS not in seen else "partial" if seen - {PASS} else "supported"
-    )
+    if seen <= {PASS}:
+        return "supported"
+    return "partial" if PASS in seen else "unsupported"
 
 
 def accept(settings: Settings, context: Context) -> Iterator[Check]:

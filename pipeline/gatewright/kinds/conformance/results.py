@@ -36,19 +36,17 @@ class Run(NamedTuple):
 def gather(settings: Settings, context: Context) -> Run:
     """Raises Refusal if any evidence is missing: every scenario would seem to have vanished."""
     corpus = Corpus(settings, context)
-    tasks = [(source.task, source.junit) for source in context.sources]
-    if "command" in settings:
-        tasks.append((context.task, _run(settings, context)))
-    if (context.sources or not tasks) and (faults := list(evidence.missing(context, "junit"))):
+    own_report = [(context.task, _run(settings, context))] if "command" in settings else []
+    if (context.sources or not own_report) and (faults := list(evidence.missing(context, "junit"))):
         raise Refusal(*faults)
-    reports = [(task, paths) for task, paths in tasks if paths]
-    runtimes = list(dict.fromkeys(filter(None, (_runtime(settings, t) for t, _ in reports)))) or [
-        ""
-    ]
+    reports = [(s.task, _cases(context, s.task, s.junit)) for s in context.sources if s.junit]
+    reports += own_report
+    named = filter(None, (_runtime(settings, task) for task, _ in reports))
+    runtimes = list(dict.fromkeys(named)) or [""]
     results: dict[Key, dict[str, Result]] = {}
-    for task, paths in reports:
+    for task, cases in reports:
         own = _runtime(settings, task)
-        for key, case in _keyed(_cases(context, task, paths), corpus).items():
+        for key, case in _keyed(cases, corpus).items():
             known = results.setdefault(key, {})
             for runtime in [own] if own else runtimes:
                 if runtime not in known or _RANK[case.status] > _RANK[known[runtime].case.status]:
@@ -69,7 +67,7 @@ def _runtime(settings: Settings, task: Task) -> str:
     return ":".join(task.values[name] for name in names if name in task.values)
 
 
-def _run(settings: Settings, context: Context) -> list[Path]:
+def _run(settings: Settings, context: Context) -> list[Case]:
     default, marker = context.out / "junit.xml", context.out / "output.txt"
     # A report left by an earlier run is told by its change time, which moves in coarse steps.
     time.sleep(0.02)
@@ -86,20 +84,23 @@ def _run(settings: Settings, context: Context) -> list[Path]:
         message = f"the command exited with {done.code} and wrote no report"
         hint = "have it write JUnit XML to $JUNIT, or name its report in `junit`"
     else:
-        return fresh
-    raise Refusal(
-        Finding("conformance/no-report", message, context.where("command"), hint, done.tail())
-    )
+        cases = _cases(context, context.task, fresh)
+        # A matrix would miss what a run that stopped early left out. Without one, nothing would.
+        if "ledger" in settings or not done.code or any(case.status == "failed" for case in cases):
+            return cases
+        message = f"the command exited with {done.code}, and no test in its report failed"
+        hint = "it may have stopped early: mend it, or list what must run in a `ledger`"
+    where = context.where("command")
+    raise Refusal(Finding("conformance/no-report", message, where, hint, done.tail()))
 
 
 def _cases(context: Context, task: Task, paths: list[Path]) -> list[Case]:
     cases: list[Case] = []
     for case in (case for path in paths for case in junit.read(path, context.show(path))):
         # pytest writes a second case for a test that fails, and then fails in teardown.
-        again = (
-            cases and cases[-1][:4] == case[:4] and case.message.startswith("failed on teardown")
-        )
-        cases += [] if again else [case]
+        teardown = case.message.startswith("failed on teardown")
+        if not (teardown and cases and cases[-1][:4] == case[:4]):
+            cases.append(case)
     if not cases:
         where, hint = Location(context.show(paths[0])), "check the runner's filters"
         raise Refusal(Finding("conformance/empty-report", f"{task.name} ran no tests", where, hint))

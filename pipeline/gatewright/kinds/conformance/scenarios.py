@@ -25,7 +25,7 @@ class Corpus:
         }
         if "gherkin" in settings and not any(files.values()):
             message, where = "`gherkin` matches no scenario", context.where("gherkin")
-            raise Refusal(Finding("conformance/no-scenarios", message, where, "mend the glob"))
+            raise Refusal(Finding("conformance/no-scenarios", message, where, "mend the globs"))
         uses = Counter(found[0].feature for found in files.values() if found)
         self.places: dict[Key, Location] = {}
         self.tags: dict[Key, tuple[str, ...]] = {}

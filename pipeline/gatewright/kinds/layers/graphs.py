@@ -15,6 +15,7 @@ from gatewright.workspace import git, globs
 # Marks a package that is not ours, since a module of ours may have the same name.
 OUTSIDE = "package "
 
+_SCRIPTS = "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
 _TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|e2e)/|\.(test|spec|bench|config|stories)\.\w+$")
 
 
@@ -65,7 +66,7 @@ def _python(context: Context, folder: Path) -> Project:
     known = {name.removesuffix(".__init__"): name for name in files} | {"": "__init__"}
     # A folder without `__init__.py`, or with only compiled modules, is a package all the same.
     for name in files:
-        known |= {p: f"{p}.__init__" for p in _prefixes(name)[1:] if p not in known}
+        known |= {p: f"{p}.__init__" for p in prefixes(name)[1:] if p not in known}
     own = _own_names(context, folder, known)
     edges = []
     for name, path in sorted(files.items()):
@@ -73,7 +74,7 @@ def _python(context: Context, folder: Path) -> Project:
         for found in imports.python(context.read_bytes(path), shown):
             target = OUTSIDE + found.module.partition(".")[0]
             if (inside := _inside(name, found, own)) is not None:
-                target = known[next(p for p in (*_prefixes(inside), "") if p in known)]
+                target = known[next(p for p in (*prefixes(inside), "") if p in known)]
             elif found.module[0] == ".":
                 continue
             edges.append(Edge(name, target, Location(shown, found.line)))
@@ -82,16 +83,16 @@ def _python(context: Context, folder: Path) -> Project:
     return Project(implied | nodes, list(dict.fromkeys(edges)), dotted=True)
 
 
-def _prefixes(name: str) -> list[str]:
+def prefixes(name: str) -> list[str]:
+    """A dotted name, and then each package that holds it."""
     parts = name.split(".")
     return [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
 
 
 def _own_names(context: Context, folder: Path, known: dict[str, str]) -> dict[str, str]:
     """Each way that an absolute import can start if it means this folder, and what it means."""
-    parts = (
-        folder.parts[len(context.root.parts) - 1 :] if folder.is_relative_to(context.root) else ()
-    )
+    inside = folder.is_relative_to(context.root)
+    parts = folder.parts[len(context.root.parts) - 1 :] if inside else ()
     # Any folder above might be a namespace package, unless the one above that is a package.
     names = {
         ".".join(parts[-length:]): ""
@@ -110,45 +111,48 @@ def _inside(importer: str, found: imports.Import, own: dict[str, str]) -> str | 
     if dots := len(found.module) - len(written):
         above = importer.split(".")
         return ".".join(filter(None, [*above[:-dots], name])) if dots <= len(above) else None
-    start = next((prefix for prefix in _prefixes(name) if prefix in own), None)
+    start = next((prefix for prefix in prefixes(name) if prefix in own), None)
     return None if start is None else (own[start] + name[len(start) :]).lstrip(".")
 
 
 def _npm(context: Context, folder: Path) -> Project:
     packages = npm.members(folder, context.show)
     nodes = {p.name: Location(context.show(p.folder / "package.json")) for p in packages}
-    names = {package.folder: package.name for package in packages}
+    owners = {package.folder: package for package in packages}
+
+    def target(name: str, path: Path | None = None) -> str:
+        name = owners[path].name if path in owners else name
+        return name if name in nodes else OUTSIDE + name
+
     edges = []
     for package in packages:
-        for dependency in package.dependencies:
-            name = (
-                names.get(dependency.path, dependency.name) if dependency.path else dependency.name
-            )
-            where = Location(nodes[package.name].path, dependency.line)
-            edges.append(
-                Edge(package.name, name if name in nodes else OUTSIDE + name, where, dependency.dev)
-            )
-    return Project(nodes, edges + list(_undeclared(context, folder, packages)))
+        for each in package.dependencies:
+            where = Location(nodes[package.name].path, each.line)
+            edges.append(Edge(package.name, target(each.name, each.path), where, each.dev))
+    for package, name, where, dev in _imports(context, folder, owners):
+        # Hoisting lets source import what its package.json never mentions, or has only for tests.
+        declared = [each for each in package.dependencies if each.key == name]
+        if name != package.name and not any(dev or not each.dev for each in declared):
+            to = target(declared[0].name, declared[0].path) if declared else target(name)
+            edges.append(Edge(package.name, to, where, dev))
+    return Project(nodes, edges)
 
 
-def _undeclared(context: Context, folder: Path, packages: list[npm.Member]) -> Iterator[Edge]:
-    """Hoisting lets source import what its package.json never mentions."""
-    owners = {package.folder: package for package in packages}
-    members = {package.name for package in packages}
+def _imports(
+    context: Context, folder: Path, owners: dict[Path, npm.Member]
+) -> Iterator[tuple[npm.Member, str, Location, bool]]:
+    """Who imports which package, where, and whether only for tests."""
 
     def owner(path: Path) -> npm.Member | None:
         return next((owners[above] for above in (path, *path.parents) if above in owners), None)
 
     top = globs.escape(context.show(folder)) if folder != context.root else "."
-    files = globs.expand(
-        str(context.root), [globs.rooted("**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}", top)]
-    )
+    files = globs.expand(str(context.root), [globs.rooted(_SCRIPTS, top)])
     for shown in sorted(set(files) - git.ignored(context.root, files)):
         path = context.root / shown
         if not (package := owner(path)) or not path.is_file():
             continue
         dev = bool(_TEST_FILE.search(str(path.relative_to(package.folder))))
-        declared = {each.key for each in package.dependencies}
         for found in imports.script(context.read_bytes(path), syntax.language_of(shown) or "tsx"):
             if found.module[0] == ".":
                 other = owner(Path(os.path.normpath(path.parent / found.module)))
@@ -156,6 +160,4 @@ def _undeclared(context: Context, folder: Path, packages: list[npm.Member]) -> I
             else:
                 parts = found.module.removeprefix("node:").split("/")
                 name = "/".join(parts[: 2 if found.module[0] == "@" else 1])
-            if name != package.name and name not in declared:
-                target = name if name in members else OUTSIDE + name
-                yield Edge(package.name, target, Location(shown, found.line), dev)
+            yield package, name, Location(shown, found.line), dev

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gatewright.kinds.context import Settings, listed
-from gatewright.kinds.layers.graphs import Project
+from gatewright.kinds.layers.graphs import Project, prefixes
 
 # Layers count down from 0. Nothing in one may use an exempt app, and dev-only members may use any.
 EXEMPT, DEV_ONLY = -2, -1
@@ -41,10 +41,11 @@ def place(project: Project, table: list[Row]) -> dict[str, Place]:
     plain = {row.name: row for row in reversed(table) if "*" not in row.name}
     wild = sorted((row for row in table if "*" in row.name), key=lambda row: -len(row.name))
     patterns = [(pattern(row.name, project.dotted), row) for row in wild]
-    split = {name for row in table for name in _names(row.name, project.dotted)[1:]}
+    holders = prefixes if project.dotted else lambda name: [name]
+    split = {name for row in table for name in holders(row.name)[1:]}
 
     def find(node: str) -> Place:
-        names = _names(node, project.dotted)
+        names = holders(node)
         matched = {found[0]: row for match, row in reversed(patterns) if (found := match(node))}
         for name in names:
             if row := plain.get(name) or matched.get(name):
@@ -52,9 +53,3 @@ def place(project: Project, table: list[Row]) -> dict[str, Place]:
         return Place(next((name for name in reversed(names) if name not in split), node), None)
 
     return {node: find(node) for node in project.nodes}
-
-
-def _names(node: str, dotted: bool) -> list[str]:
-    """The node, then each package that holds it."""
-    parts = node.split(".") if dotted else [node]
-    return [".".join(parts[:length]) for length in range(len(parts), 0, -1)]

@@ -52,11 +52,8 @@ class Rules:
                     message = f"{source} depends on {target}, which is only for tests"
                     yield self.broken("dev-only", route, message, "make it a dev-dependency")
                 else:
-                    code, place = (
-                        ("sideways", "in its own layer")
-                        if below == level
-                        else ("upward", "above it")
-                    )
+                    code = "sideways" if below == level else "upward"
+                    place = "in its own layer" if below == level else "above it"
                     hint = "move what both need to a lower layer, or give a reason in `allow`"
                     message = f"{source} depends on {target}, which is {place}"
                     yield self.broken(code, route, message, hint)
@@ -64,18 +61,16 @@ class Rules:
     def outside(self, name: str, users: list[str]) -> Iterator[Check]:
         packages, permitted = self.outside_nodes(name), self.nodes(users, "outside", name)
         if users and not packages:
-            yield self.stale(
-                f"nothing depends on {name}", "remove it, or ban it with []", "outside", name
-            )
+            hint = "remove it, or ban it with []"
+            yield self.stale(f"nothing depends on {name}", hint, "outside", name)
             return
         yield Passed()
         for edge in self.project.edges:
             exempt = edge.source not in self.places or self.levels.get(edge.source) == EXEMPT
             if edge.target in packages and edge.source not in permitted and not exempt:
                 who = f"only {', '.join(users)}" if users else "nothing"
-                message = (
-                    f"{self.member(edge.source)} depends on {edge.target}, which {who} may use"
-                )
+                source = self.member(edge.source)
+                message = f"{source} depends on {edge.target}, which {who} may use"
                 yield self.broken("outside", [edge], message, "reach it through a lower layer")
 
     def forbidden(self, index: int, entry: dict[str, Any]) -> Iterator[Check]:
