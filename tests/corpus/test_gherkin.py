@@ -90,7 +90,7 @@ def test_a_syntax_error_has_its_line(text, line):
     with pytest.raises(Refusal) as refusal:
         scenarios(text, "t")
     finding = refusal.value.findings[0]
-    assert (finding.code, finding.location[:2]) == ("gherkin/syntax", ("t", line))
+    assert (finding.code, finding.location[:2]) == ("input/malformed", ("t", line))
 
 
 def test_an_outline_that_expands_too_far_is_refused():

@@ -30,6 +30,7 @@ def test_a_plain_overwrite_is_caught_by_the_first_kill(project):
     assert "killed after write 1 of 3: changed db\nleft: db (0 B)" in finding.detail
     replay = shlex.split(finding.detail.splitlines()[-1])[4:]
     assert project.gate("c", *replay).findings == (finding,)
+    assert project.inventory("c") == ["write-1", "write-2"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Syntax trees from tree-sitter. Each grammar is imported when it is first needed."""
 
 import os
+import re
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -22,6 +23,11 @@ _GRAMMARS = {
     "typescript": ("tree_sitter_typescript", "language_typescript"),
     "tsx": ("tree_sitter_typescript", "language_tsx"),
 }
+# `any(test, ...)` and `not(test)` can be part of the product.
+_TEST_ONLY = re.compile(
+    rb"#!?\[(cfg\((test|all\(([^()]*(\([^()]*\))?,)?test(,.*)?\))\)"
+    rb"|(\w+::)*(test|bench|rstest)(\(.*\))?)\]"
+)
 
 
 def language_of(path: str) -> str | None:
@@ -42,3 +48,8 @@ def parse(source: bytes, language: str) -> "tree_sitter.Tree":
     import tree_sitter
 
     return tree_sitter.Parser(grammar(language)).parse(source)
+
+
+def marks_test(attribute: "tree_sitter.Node") -> bool:
+    """Whether it is a Rust attribute on code that only tests compile."""
+    return bool(_TEST_ONLY.fullmatch(b"".join((attribute.text or b"").split())))

@@ -21,9 +21,8 @@ def check(settings: Settings, context: Context, files: list[str]) -> Iterator[Ch
     for name in files:
         path = context.root / companions[name]
         if not path.is_file() or not context.read_bytes(path).strip():
-            message = (
-                f"its companion {companions[name]} is {'empty' if path.is_file() else 'missing'}"
-            )
+            state = "empty" if path.is_file() else "missing"
+            message = f"its companion {companions[name]} is {state}"
             yield Finding("catalog/no-companion", message, Location(name), "write it")
         elif "index" not in settings:
             yield Passed()
@@ -56,20 +55,18 @@ def _links(
     folder = posixpath.dirname(index) or "."
     rows = mentions.rows(context.read_text(context.root / index), index)
     links = (each for row in rows for cell in row.cells for each in cell if each.form == "link")
-    # A link to a folder shows its README.
-    targets = {
-        f"{target}/README.md"
-        if os.path.isfile(f"{context.root}/{target}/README.md")
-        else target: link
-        for link in links
-        for target in [globs.rooted(link.text, folder)]
-    }
+    targets = {}
+    for link in links:
+        target = globs.rooted(link.text, folder)
+        readme = f"{target}/README.md"  # what a link to a folder shows
+        targets[readme if os.path.isfile(f"{context.root}/{readme}") else target] = link
     for companion in members:
+        if companion in targets:
+            yield Passed()
+            continue
+        message = f"this does not link to {companion}"
         hint = f"add a link to {posixpath.relpath(f'/{companion}', f'/{folder}')}"
-        unlinked = Finding(
-            "catalog/unlinked", f"this does not link to {companion}", Location(index), hint
-        )
-        yield Passed() if companion in targets else unlinked
+        yield Finding("catalog/unlinked", message, Location(index), hint)
     for target in (target for target in targets if target not in in_use):
         where = Location(index, targets[target].line)
         if not target.startswith("../") and not os.path.exists(f"{context.root}/{target}"):

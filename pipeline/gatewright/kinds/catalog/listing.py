@@ -47,9 +47,8 @@ class _Names:
                     index = last
                     break
             else:
-                name = (
-                    self.absent(written, self.bases) if re.search(r"\w\.\w|\w/\w", written) else ""
-                )
+                like_a_path = re.search(r"\w[./]\w", written)
+                name = self.absent(written, self.bases) if like_a_path else ""
             yield from filter(None, [name])
             index += 1
 

@@ -5,14 +5,17 @@ It runs under the user's choice of interpreter, so it imports nothing of ours an
 
 from __future__ import annotations
 
-import base64
+import binascii
 import importlib
 import json
 import os
 import sys
 import types
 from functools import reduce
-from typing import Any
+
+TYPE_CHECKING = False  # importing `typing` would cost each of these processes a megabyte
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def load(target: str) -> Any:
@@ -75,7 +78,7 @@ def failure(number: int, outcome: str, error: BaseException) -> str:
 def answer(function: Any, request: dict[str, Any], side: dict[str, Any]) -> str:
     number, given = request["id"], request["input"]
     try:
-        value = function(base64.b64decode(given) if request.get("base64") else given)
+        value = function(binascii.a2b_base64(given) if request.get("base64") else given)
     except BaseException as error:
         return failure(number, meaning(error, side), error)
     if side.get("output") == "none":

@@ -27,13 +27,9 @@ class Floors(NamedTuple):
 
 def by_metric(setting: Any) -> dict[str, Any]:
     """A setting that is written for lines alone, or for each metric."""
-    return (
-        {}
-        if setting is None
-        else dict(setting)
-        if isinstance(setting, dict)
-        else {"lines": setting}
-    )
+    if isinstance(setting, dict):
+        return dict(setting)
+    return {} if setting is None else {"lines": setting}
 
 
 def in_force(settings: Settings, context: Context) -> Floors:
@@ -104,9 +100,8 @@ def hold(
         detail = "\n".join(f"{name}: {spans(lines, 12)}" for name, lines in missed.items())
         message = shortfall(f"{metric} of {part}" if part else metric, tally, floors[metric])
         code, key = ("coverage/part-floor", "parts") if part else ("coverage/floor", "floor")
-        yield Finding(
-            code, message, context.where(key), "add tests; start with these lines", detail
-        )
+        hint = "add tests; start with these lines"
+        yield Finding(code, message, context.where(key), hint, detail)
 
 
 def lacking(context: Context, surface: Surface, metrics: Iterable[str]) -> Iterator[Finding]:
@@ -117,9 +112,8 @@ def lacking(context: Context, surface: Surface, metrics: Iterable[str]) -> Itera
     }
     for metric in (metric for metric in hints if metric in metrics):
         measured = surface.measured[metric]
-        if bare := [
-            n for n, file in surface.files.items() if file.has("lines") and n not in measured
-        ]:
+        bare = [n for n, file in surface.files.items() if file.has("lines") and n not in measured]
+        if bare:
             message = f"there is a floor on {metric}, and the report of {bare[0]} has none"
             yield Finding("coverage/no-metric", message, context.where("floor"), hints[metric])
 
@@ -130,10 +124,8 @@ def split(
     """Each file under the innermost part that holds it."""
     folders = context.files(settings["parts"], folders=True)
     if not folders:
-        message = "`parts` matches no folder"
-        raise Refusal(
-            Finding("coverage/no-parts", message, context.where("parts"), "mend the glob")
-        )
+        message, where = "`parts` matches no folder", context.where("parts")
+        raise Refusal(Finding("coverage/no-parts", message, where, "mend the globs"))
     parts: dict[str, dict[str, Totals]] = {context.show(folder): {} for folder in folders}
     for name, totals in files.items():
         above = (str(folder) for folder in PurePosixPath(name).parents)
@@ -158,11 +150,7 @@ def hold_parts(
         if not files:
             yield from _unmeasured(context, surface, name, parts)
             continue
-        own = (
-            by_metric(settings["part_exceptions"][written[name]]["floor"])
-            if name in written
-            else {}
-        )
+        own = by_metric(settings["part_exceptions"].get(written.get(name), {}).get("floor"))
         yield from hold(context, surface, name, files, common | own)
         totals = total(files.values())
         if own and all(reaches(totals[metric], common.get(metric, 0)) for metric in own):

@@ -48,10 +48,8 @@ def artifacts(settings: Settings, context: Context, into: dict[str, str]) -> Ite
             continue
         built = {path: digest(path) for path in found["built"]}
         for path, (_, bare) in built.items():
-            message, hint = (
-                "this was built without coverage counters",
-                "name the instrumented build",
-            )
+            message = "this was built without coverage counters"
+            hint = "name the instrumented build"
             where = Location(context.show(path))
             yield Finding("coverage/not-instrumented", message, where, hint) if bare else Passed()
         for path in found.get("loaded", ()):

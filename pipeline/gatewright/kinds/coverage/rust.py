@@ -13,11 +13,6 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MAY_HOLD_TESTS = re.compile(rb"#!?\[[^\]\n]{0,200}\b(test|bench|rstest)\b")
-# `any(test, ...)` and `not(test)` can be part of the product.
-_TEST_ONLY = re.compile(
-    rb"#!?\[(cfg\((test|all\(([^()]*(\([^()]*\))?,)?test(,.*)?\))\)"
-    rb"|(\w+::)*(test|bench|rstest)(\(.*\))?)\]"
-)
 _PATH = re.compile(rb'#\[path="(.+)"\]')
 _ROOTS = ("lib.rs", "main.rs", "mod.rs")
 
@@ -41,9 +36,8 @@ def test_code(root: Path, paths: Iterable[str]) -> TestCode:
             names = ("tests", "benches", "examples", "build.rs")
             found.modules.update(posixpath.join(folder, name) for name in names)
     for path in files:
-        if os.path.isfile(root / path) and _MAY_HOLD_TESTS.search(
-            text := (root / path).read_bytes()
-        ):
+        text = (root / path).read_bytes() if os.path.isfile(root / path) else b""
+        if _MAY_HOLD_TESTS.search(text):
             _scan(path, text, found)
     return found
 
@@ -57,14 +51,14 @@ def _scan(path: str, source: bytes, found: TestCode) -> None:
     lines = found.lines.setdefault(path, set())
     for match in _MAY_HOLD_TESTS.finditer(source):
         node = tree.root_node.named_descendant_for_byte_range(match.start(), match.start() + 2)
-        if not node or not node.parent or not _TEST_ONLY.fullmatch(_compact(node)):
+        if not node or not node.parent or not syntax.marks_test(node):
             continue
         item = node.parent if node.type == "inner_attribute_item" else _subject(node)
         lines.update(range(node.start_point.row + 1, item.end_point.row + 2))
         if item.type == "source_file":
-            found.modules.update(
-                [path, _children(path)] if _children(path) + ".rs" == path else [path]
-            )
+            found.modules.add(path)
+            if _children(path) + ".rs" == path:
+                found.modules.add(_children(path))
         elif item.type == "mod_item":
             found.modules.update(_module_paths(path, item))
 

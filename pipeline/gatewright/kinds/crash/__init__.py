@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gatewright.kinds.context import Context, Settings
 from gatewright.kinds.crash import control
-from gatewright.kinds.crash.aim import Moment, Write
+from gatewright.kinds.crash.aim import Moment, Save, Write
 from gatewright.kinds.crash.bench import bench
 from gatewright.kinds.trial import causes, known, options, workers
 from gatewright.model.checks import Check, Fact, Note, Passed
@@ -59,6 +59,13 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     yield Fact("kills", {"all": len(trial.kills), "mid_save": landed, "exact": trial.exact})
 
 
+def inventory(settings: Settings, context: Context) -> Iterator[str]:
+    """The writes of one whole save that a kill can follow."""
+    seed = options.parse(context, options.SEED).seed
+    with workers.hire(context, 1) as crew:
+        return map(_name, range(1, len(_rehearse(crew, seed).writes)))
+
+
 def accept(settings: Settings, context: Context) -> Iterator[Check]:
     chosen = options.parse(context, options.SEED, *options.ACCEPTING)
     trial = _run(context, chosen, known.read(context))
@@ -69,10 +76,15 @@ def _name(write: int) -> str:
     return f"write-{write}"
 
 
+def _rehearse(crew: list[workers.Worker], seed: int) -> Save:
+    """On a worker's thread, as every aimed save must be."""
+    [(_, save)] = workers.attempt_all(crew, [seed], control.rehearse, "controls")
+    return save
+
+
 def _run(context: Context, chosen: options.Options, listed: known.Known) -> Trial:
     with workers.hire(context) as crew:
-        # On a worker's thread, as every aimed save must be.
-        [(_, rehearsal)] = workers.attempt_all(crew, [chosen.seed], control.rehearse, "controls")
+        rehearsal = _rehearse(crew, chosen.seed)
         writes = rehearsal.writes
         moments = _moments(context, chosen, listed, writes)
 

@@ -107,10 +107,8 @@ def _unset(context: Context, folder: Path, name: str, keys: Keys) -> Iterator[Ch
 def _links(context: Context, entry: Settings, keys: Keys) -> Iterator[Check]:
     paths = context.files(entry["path"])
     if not paths:
-        message, hint = (
-            f"no file matches {entry['path']}",
-            "build it in a task that this one `needs`",
-        )
+        message = f"no file matches {entry['path']}"
+        hint = "build it in a task that this one `needs`"
         yield Finding("features/no-artifact", message, context.where(*keys, "path"), hint)
     for path in paths:
         where = Location(context.show(path))
@@ -124,17 +122,17 @@ def _links(context: Context, entry: Settings, keys: Keys) -> Iterator[Check]:
         )
         linked = [library for libraries in binaries.values() for library in libraries]
         for name in listed(entry.get("links")):
-            missing = Finding(
-                "features/not-linked", f"this does not link {name}", where, "", detail
-            )
-            yield Passed() if _named(name, linked) else missing
+            if _named(name, linked):
+                yield Passed()
+            else:
+                yield Finding(
+                    "features/not-linked", f"this does not link {name}", where, "", detail
+                )
         for name in listed(entry.get("never_links")):
-            found = _named(name, linked)
-            yield (
-                Finding("features/linked", f"this links {found}", where, "", detail)
-                if found
-                else Passed()
-            )
+            if found := _named(name, linked):
+                yield Finding("features/linked", f"this links {found}", where, "", detail)
+            else:
+                yield Passed()
 
 
 def _named(name: str, libraries: list[str]) -> str | None:

@@ -53,7 +53,7 @@ def parse(text: str, path: str) -> Block:
 
     def refusal(message: str) -> Refusal:
         where = Location(path, number)
-        return Refusal(Finding("gherkin/syntax", f"this is not Gherkin: {message}"[:300], where))
+        return Refusal(Finding("input/malformed", f"this is not Gherkin: {message}"[:300], where))
 
     stack, language, tags = [Block("file")], "", list[str]()
     allowed: tuple[str, ...] = _FOLLOWERS["file"]

@@ -15,7 +15,6 @@ _REJECTS = (
     rb"(return\s+)?((\w+::)*(Err\(|(panic|unreachable|bail)!|process::(exit|abort)\()|Some\(Err\()"
     rb"|return\s+(true|false);?\Z"
 )
-_TEST_ONLY = re.compile(rb"#!?\[((\w+::)*(test|rstest|bench)\b|cfg\((all\()?test\b)")
 _ASSERTION = re.compile(rb"(?:\w+::)*(?:(?:debug_)?assert(_eq|_ne)?|ensure)")
 _LEAD = b"const _: _ = "  # makes a file of an expression
 
@@ -23,10 +22,10 @@ _LEAD = b"const _: _ = "  # makes a file of an expression
 def _children(node: "Node") -> Iterator["Node"]:
     skip = False
     for child in node.named_children:
-        if child.type == "inner_attribute_item" and _TEST_ONLY.match(text(child)):
+        if child.type == "inner_attribute_item" and syntax.marks_test(child):
             return
         if child.type == "attribute_item":
-            skip = skip or bool(_TEST_ONLY.match(text(child)))
+            skip = skip or syntax.marks_test(child)
         elif not child.is_extra:
             if not skip:
                 yield child
