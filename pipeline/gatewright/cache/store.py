@@ -70,7 +70,12 @@ class LocalStore:
 
     def put(self, key: str, body: bytes, blobs: Mapping[str, int]) -> None:
         self.prepare()
-        files.write(f"{self.folder}/records/{key}", seal(key, body))
+        path, sealed = f"{self.folder}/records/{key}", seal(key, body)
+        try:
+            with open(path, "xb") as file:  # half of a new record is a miss, as none would be
+                file.write(sealed)
+        except (FileExistsError, FileNotFoundError):
+            files.write(path, sealed)
         self.added += len(body) + 4096
 
     def drop(self, key: str) -> None:

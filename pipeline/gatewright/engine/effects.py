@@ -1,10 +1,10 @@
 """What one execution turned out to depend on and to leave, however that was found out."""
 
+import marshal
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from gatewright.cache.results import Shape
-from gatewright.model.canonical import canonical
 from gatewright.workspace.digests import Files, Selection, names_in, stamps
 
 
@@ -44,17 +44,8 @@ class Snapshot(NamedTuple):
         return Files.combine([digest for _, digest, _ in self.folders.values()])
 
     def summary(self) -> bytes:
-        """Enough of each state to say later which file changed. A listing is kept whole."""
-        return canonical(
-            {
-                folder: [spec, digest, [s if n == "." else s[:9] for n, s in _named(spec, states)]]
-                for folder, (spec, digest, states) in self.folders.items()
-            }
-        )
-
-
-def _named(spec: str, states: list[str]) -> "zip[tuple[str, str]]":
-    return zip(names_in(spec), states, strict=True)
+        """What lets a later run on this machine say which file changed."""
+        return marshal.dumps(self.folders)
 
 
 def moved(files: Files, before: Snapshot, now: Mapping[str, str]) -> list[tuple[str, str]]:

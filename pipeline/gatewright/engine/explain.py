@@ -1,7 +1,8 @@
 """Why a task must run, from what its last result here was keyed on."""
 
-import json
+import marshal
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from gatewright.cache import results
@@ -54,7 +55,9 @@ def explain(
 
 
 def _summary(local: LocalStore, result: Result, part: str) -> dict[str, Any]:
-    return dict(json.loads(local.get(result.found.get(part, "")) or b"{}"))
+    with suppress(EOFError, ValueError, TypeError):
+        return dict(marshal.loads(local.get(result.found.get(part, "")) or b""))
+    return {}
 
 
 def _changes(files: Files, old: dict[str, Any], now: Selection) -> Iterator[tuple[bool, str]]:
@@ -75,6 +78,4 @@ def _changes(files: Files, old: dict[str, Any], now: Selection) -> Iterator[tupl
 def _by_name(spec: str, states: list[str]) -> dict[str, str]:
     found = dict(zip(names_in(spec), states, strict=False))
     listed = {name.rstrip("/"): "listed" for name in found.pop(".", "").split("\0") if name}
-    return listed | {
-        name: state[:9] for name, state in found.items() if state or name not in listed
-    }
+    return listed | {name: state for name, state in found.items() if state or name not in listed}

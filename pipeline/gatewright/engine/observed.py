@@ -62,6 +62,7 @@ class Sorter:
         self.unimportant = globs.matcher(task.unimportant)
         self.also: set[str] = set()
         self.changed: list[str] = []
+        self.whole = {"": False}
         # Written without regard to what was there, so what was there is no input.
         self.own: set[str] = trace["own"] | (self.edited.keys() - self.opened)
         self.own_names: dict[str, set[str]] = {}
@@ -103,17 +104,16 @@ class Sorter:
 
     def passed_over(self, folder: str) -> bool:
         """A tool's cache, or a folder that the task moved into place, or made and removed."""
-        above = folder
-        while above:
-            if above in self.own and self.made_whole(above):
-                return True
-            above = above.rpartition("/")[0]
-        return self.areas[folder] is Area.CACHE
+        return self.made_whole(folder) or self.areas[folder] is Area.CACHE
 
     def made_whole(self, path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        new = not self.seen.get(folder, {}).get(name)
-        return path in self.trace["moved_in"] or (new and look(path) is MISSING)
+        if path not in self.whole:
+            folder, _, name = path.rpartition("/")
+            own = path in self.own
+            gone = own and not self.seen.get(folder, {}).get(name) and look(path) is MISSING
+            moved_in = own and path in self.trace["moved_in"]
+            self.whole[path] = gone or moved_in or self.made_whole(folder)
+        return self.whole[path]
 
     def git_name(self, folder: str) -> str:
         shared = self.machine.places.git_folders[1]

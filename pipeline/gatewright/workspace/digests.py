@@ -30,6 +30,9 @@ SETTLED_NS = 2_000_000_000
 TICK_NS = 20_000_000  # file times come from a coarser clock than ours
 _UNSEEN = (0, "")
 _SMALL = 1 << 20
+_USER, _READ = os.geteuid(), os.O_RDONLY | os.O_NONBLOCK
+# In a new clone, each first read would also write an access time. Only the owner may decline.
+_READ_OWN = _READ | getattr(os, "O_NOATIME", 0)
 
 
 def stamp(status: os.stat_result) -> int:
@@ -227,7 +230,7 @@ class Files:
     def _contents(
         self, path: str, status: os.stat_result, keep: Callable[[bytes], bytes] | None
     ) -> str:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(path, _READ_OWN if status.st_uid == _USER else _READ)
         try:
             if status.st_size <= _SMALL:
                 data = os.read(descriptor, status.st_size + 1)

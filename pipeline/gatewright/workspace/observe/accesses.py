@@ -56,26 +56,24 @@ class Accesses:
         else:
             above = self.real_folders.get(above) or self.folder(above, links)
         path = f"{above}/{name}"
-        if path.startswith(_NOT_FILES):
+        if not name or path.startswith(_NOT_FILES):
             return "", MISSING
-        status = look(path)
-        if name:
-            (self.seen.get(above) or self.seen.setdefault(above, {})).setdefault(
-                name, stamp(status)
-            )
+        status, seen = look(path), self.seen.get(above)
+        if seen is None:
+            seen = self.seen[above] = {}
+        if name not in seen:
+            seen[name] = stamp(status)
         if follow and stat.S_ISLNK(status.st_mode) and links < _MAX_LINKS:
             return self.visit(os.path.join(above or "/", os.readlink(path)), True, links + 1)
         return path, status
 
-    def probe(self, spelled: str) -> None:
-        if spelled not in self.files:
+    def probe(self, spelled: str, opens: bool = False) -> None:
+        if not (path := self.files.get(spelled)):
             path, status = self.visit(spelled, True)
-            if stat.S_ISREG(status.st_mode):
-                self.files[spelled] = path
-
-    def read(self, spelled: str) -> None:
-        self.probe(spelled)
-        if path := self.files.get(spelled):
+            if not stat.S_ISREG(status.st_mode):
+                return
+            self.files[spelled] = path
+        if opens:
             self.opened.add(path)
 
     def execute(self, spelled: str, depth: int = 0) -> None:

@@ -181,10 +181,15 @@ class _Trace:
         return int.from_bytes(self.memory(thread, address, 8), "little")
 
     def path(self, thread: int, folder: int, address: int) -> str:
-        data, end, _ = self.memory(thread, address, 256).partition(b"\0")
+        """Nearly every call comes through here, so the usual case is written out."""
+        memory, folder = self.memories.get(thread), folder & 0xFFFFFFFF
+        data, end, _ = (os.pread(memory, 256, address) if memory else b"").partition(b"\0")
         if not end:
             data = self.memory(thread, address, _PATH_MAX).partition(b"\0")[0]
-        return self.absolute(thread, folder & 0xFFFFFFFF, data.decode(_ENCODING, "surrogateescape"))
+        name = data.decode(_ENCODING, "surrogateescape")
+        if folder == _AT_FDCWD and name[:1] != "/" and thread in self.cwds:
+            return f"{self.cwds[thread]}/{name}"
+        return self.absolute(thread, folder, name)
 
     def absolute(self, thread: int, folder: int, name: str) -> str:
         if name[:1] == "/":
@@ -208,7 +213,7 @@ class _Trace:
         path, flags = self.path(thread, args[0], args[1]), args[2]
         if not flags & _WRITING or flags & _O_TMPFILE:
             if "/.git/" not in path or not is_cargos_build(thread):
-                self.files.read(path)
+                self.files.probe(path, True)
         elif flags & os.O_TRUNC:
             self.files.write(path, "replace")
         elif flags & os.O_ACCMODE != os.O_WRONLY:
