@@ -2,9 +2,6 @@ version: 1
 known:
   - reason: the assertion only narrows a type for mypy
     cases:
-      "pipeline/gatewright/kinds/corpus/features.py::_parser_stamp::spec and spec.origin -> true": survives
-      "pipeline/gatewright/kinds/corpus/features.py::_parser_stamp::spec -> true": survives
-      "pipeline/gatewright/kinds/corpus/features.py::_parser_stamp::spec.origin -> true": survives
       "pipeline/gatewright/kinds/corpus/server.py::Server._line::self.process -> true": survives
       "pipeline/gatewright/kinds/corpus/server.py::Server._start::self.process.stdin and self.process.stdout -> true": survives
       "pipeline/gatewright/kinds/corpus/server.py::Server._start::self.process.stdin -> true": survives
