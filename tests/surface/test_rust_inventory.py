@@ -232,6 +232,7 @@ def test_syntax_that_the_grammar_lacks_hides_nothing(crate):
         where Error: Send;
         extern "C" { pub type Js<T: Into<u8> = fn() -> u8>; }
         impl Js { pub fn d() {} }
+        "enable a feature"
         """,
     )
     assert crate.inventory("surface") == ["Js.d", "crate.a", "crate.abs", "crate.b", "crate.c"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from gatewright.readers.symbols.python.bodies import LITERALS, last_name
 
 _NAMESPACES = ("globals", "locals", "vars")
+_CTYPES = ("restype", "argtypes", "errcheck")
 _METHODS = ("property", "classmethod", "staticmethod", "partialmethod")
 
 
@@ -51,7 +52,7 @@ def _is_open(owner: ast.expr, attribute: str) -> bool:
     """Whether it is a public name on something that may be a class or a module."""
     while isinstance(owner, ast.Attribute) and owner.attr != "__class__":
         owner = owner.value
-    return getattr(owner, "id", "") != "self" and not attribute.startswith("_")
+    return getattr(owner, "id", "") != "self" and not attribute.startswith(("_", *_CTYPES))
 
 
 def _is_function(value: ast.expr, defined: set[str]) -> bool:

@@ -1,15 +1,17 @@
 """The crates of a workspace, and what each knows of the others."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import TypeVar
 
 from gatewright.readers.symbols.rust import packages, spelled
 from gatewright.readers.symbols.rust.modules import Definition, Foreign, Module, Target
 from gatewright.readers.symbols.rust.outline import MACROS, Decl
 from gatewright.readers.symbols.rust.packages import Package
 from gatewright.readers.symbols.sources import Sources
+
+T = TypeVar("T")
 
 _STANDARD = ("std", "core", "alloc")
 
@@ -21,19 +23,18 @@ class Workspace:
         self.sources, self.home = sources, home
         self.packages: dict[str, Package] = {}
         self.crates: dict[str, Crate] = {}
-        self.open: set[tuple[object, ...]] = set()  # questions that are being answered
+        self.open: set[Hashable] = set()  # questions that are being answered
         self.cuts = 0  # how often one met itself, which makes the answers in between partial
 
-    @contextmanager
-    def asking(self, *question: object) -> Iterator[bool]:
-        """Gives False if answering this very question has led back to it."""
+    def answer(self, find: Callable[..., list[T]], *arguments: Hashable) -> list[T]:
+        """`find(*arguments)`, or nothing if answering this very question has led back to it."""
+        question = find, arguments
         if question in self.open:
             self.cuts += 1
-            yield False
-            return
+            return []
         self.open.add(question)
         try:
-            yield True
+            return find(*arguments)
         finally:
             self.open.remove(question)
 

@@ -27,10 +27,11 @@ def only_parent(module: "Module") -> "Module | None":
     return parent and parent.home
 
 
-def bindings(seen: Sight, name: str, space: str, testing: bool) -> list[tuple["Target", bool]]:
-    """What the globs bring under a name, and whether they pass it on to users."""
+def bindings(start: "Module", name: str, space: str, testing: bool) -> list[tuple["Target", bool]]:
+    """What the globs of `start` bring under a name, and whether they pass it on to users."""
     found: list[tuple[Target, bool]] = []
     shadowing: set[Module] = set()
+    seen = sight(start, testing)
     sources = seen.get(name, []) + (seen.get(_ROOTS, []) if space == MACROS else [])
     for module, through, public in sources:
         if (

@@ -30,7 +30,7 @@ class Method(NamedTuple):
 
 class Impls:
     def __init__(self) -> None:
-        self._methods: dict[tuple[Definition, Module], dict[str, Method]] = {}
+        self._methods: dict[tuple[Definition, ...], dict[str, Method]] = {}
         self._by_name: dict[Crate | Module, dict[str, list[Definition]]] = {}
         self._found: dict[tuple[Definition, Module | None], list[Definition]] = {}
 
@@ -52,10 +52,10 @@ class Impls:
 
     def methods(self, owner: Definition, tests: Module) -> dict[str, Method]:
         """What each name calls on a value of this type. An inherent method beats a trait's."""
-        tests = tests.home
-        if (owner, tests) not in self._methods:
-            found = self._methods.setdefault((owner, tests), {})
-            blocks = sorted(self.of(owner, tests), key=lambda block: bool(block.decl.name))
+        key = owner, *self.of(owner, tests.home)  # few tests add an impl, so most share one
+        if key not in self._methods:
+            found = self._methods.setdefault(key, {})
+            blocks = sorted(key[1:], key=lambda block: bool(block.decl.name))
             for block in [owner] * (owner.decl.kind == "trait") + blocks:
                 trait = () if block is owner else spelled.head(block.decl.name)[0]
                 traits: list[Target] = [owner]
@@ -64,7 +64,7 @@ class Impls:
                 for home in [block, *(t for t in traits if trait and isinstance(t, Definition))]:
                     for member in home.decl.members or ():
                         found.setdefault(member.name, Method(member, home.module, traits))
-        return self._methods[owner, tests]
+        return self._methods[key]
 
     def _index(self, scope: Crate | Module) -> dict[str, list[Definition]]:
         """By the name of the type; under "" if that may be an alias or a renamed import."""

@@ -40,6 +40,9 @@ class Binding(NamedTuple):
     public: bool  # by `pub` at every step from the module that was asked
 
 
+Glob = tuple[Decl, list["Target"]]
+
+
 class Module:
     """A module without a name is a block, which also sees what its parent sees."""
 
@@ -55,7 +58,7 @@ class Module:
         self.missing: list[Decl] = []  # modules with no file
         self.sights: dict[bool, globs.Sight] = {}
         self._resolved: dict[tuple[spelled.Path, str, bool], list[Target]] = {}
-        self._globs: dict[int, tuple[Decl, list[Target]]] | None = None
+        self._globs: dict[Definition, Glob] = {}
 
     @cached_property
     def body(self) -> Decl:
@@ -191,23 +194,23 @@ class Module:
             return [Binding(macro, True) for macro in macros]
         if name not in self.named:
             return []
-        with self.crate.workspace.asking(self, name, space) as new:
-            return [
-                Binding(target, definition.decl.visibility == PUBLIC)
-                for definition in self.named[name]
-                if new and (testing or spelled.shipped(definition.decl.attributes))
-                for target in self._meanings(definition, space, testing)
-            ]
+        return self.crate.workspace.answer(self._declared, name, space, testing)
 
-    def _meanings(self, definition: Definition, space: str, testing: bool) -> list["Target"]:
-        decl = definition.decl
-        if decl.kind == "use":
-            return self.resolve(spelled.path(decl.text), space, testing)
-        if _SPACES.get(decl.kind) != space:
-            return []
-        if decl.kind == "mod":
-            return [module for module in self.children[definition] if testing or module.shipped]
-        return [definition]
+    def _declared(self, name: str, space: str, testing: bool) -> list[Binding]:
+        found = []
+        for definition in self.named[name]:
+            decl = definition.decl
+            targets: list[Target] = []
+            if not testing and not spelled.shipped(decl.attributes):
+                continue
+            if decl.kind == "use":
+                targets += self.resolve(spelled.path(decl.text), space, testing)
+            elif decl.kind == "mod" and space == TYPES:
+                targets += [m for m in self.children[definition] if testing or m.shipped]
+            elif _SPACES.get(decl.kind) == space:
+                targets.append(definition)
+            found += [Binding(target, decl.visibility == PUBLIC) for target in targets]
+        return found
 
     def lookup(self, name: str, space: str, testing: bool = False) -> list[Binding]:
         """As `declared`, and failing that through globs, however they chain or cycle."""
@@ -215,22 +218,26 @@ class Module:
             return found
         if name not in self.generated and (parent := globs.only_parent(self)):
             return [Binding(b.target, False) for b in parent.lookup(name, space, testing)]
-        sight = globs.sight(self, testing)
+        if name not in globs.sight(self, testing) and space != MACROS:
+            return []
         # Each of the modules behind the globs may import the name from here again.
-        with self.crate.workspace.asking(self, "*", name, space) as new:
-            return [Binding(*b) for b in globs.bindings(sight, name, space, testing)] if new else []
+        pairs = self.crate.workspace.answer(globs.bindings, self, name, space, testing)
+        return [Binding(*pair) for pair in pairs]
 
-    def glob_imports(self) -> list[tuple[Decl, list["Target"]]]:
-        with self.crate.workspace.asking(self, "*"):
-            if self._globs is None:
-                self._globs = {}
-                # Twice, because one glob's path may come from another.
-                for index, definition in 2 * list(enumerate(self.named.get("*", ()))):
-                    if not self._globs.get(index, (None, None))[1]:
-                        decl = definition.decl
-                        testing = not (self.shipped and spelled.shipped(decl.attributes))
-                        targets = self.resolve(spelled.path(decl.text), TYPES, testing)
-                        self._globs[index] = decl, targets
+    def glob_imports(self) -> list[Glob]:
+        """While they are being resolved, those that are known so far."""
+        return self.crate.workspace.answer(self._resolved_globs) or list(self._globs.values())
+
+    def _resolved_globs(self) -> list[Glob]:
+        # Twice, because one glob's path may come from another.
+        for definition in [] if self._globs else 2 * self.named.get("*", []):
+            if not self._globs.get(definition, (None, None))[1]:
+                decl = definition.decl
+                testing = not (self.shipped and spelled.shipped(decl.attributes))
+                self._globs[definition] = (
+                    decl,
+                    self.resolve(spelled.path(decl.text), TYPES, testing),
+                )
         return list(self._globs.values())
 
 
