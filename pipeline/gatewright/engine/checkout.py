@@ -51,7 +51,9 @@ class Checkout:
             from gatewright.report.readme import without_block
 
             folder, _, name = f"./{manifest.readme}".rpartition("/")
-            self.files.filters[folder, name] = without_block
+            self.files.filters[folder, name] = lambda data: self.places.portable(
+                without_block(data)
+            )
 
     def _load(self) -> dict[str, Any]:
         with suppress(OSError), open(f"{self.root}/{STATE}/state", "rb", buffering=0) as file:

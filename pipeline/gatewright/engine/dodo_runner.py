@@ -29,7 +29,7 @@ from gatewright.model.findings import Finding, Location
 from gatewright.model.outcome import GOOD, Outcome
 from gatewright.model.task import Task
 from gatewright.workspace import channel, files, processes
-from gatewright.workspace.digests import short
+from gatewright.workspace.contents import short
 from gatewright.workspace.masking import Masker, mask
 
 _ROLE = "dodo"

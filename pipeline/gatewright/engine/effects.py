@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gatewright.cache.results import Shape
-from gatewright.workspace.digests import Files, Selection, names_in, stamps
+from gatewright.workspace.digests import Files, Selection, names_in
+from gatewright.workspace.stamps import stamps
 
 
 class Effects(NamedTuple):

@@ -19,10 +19,11 @@ from gatewright.engine.unobserved import Sweeper
 from gatewright.model.findings import Finding
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
-from gatewright.workspace import channel, supervisor
-from gatewright.workspace.digests import Selection, look, stamp
+from gatewright.workspace import channel, contents, supervisor
+from gatewright.workspace.digests import Selection
 from gatewright.workspace.masking import mask
 from gatewright.workspace.places import show
+from gatewright.workspace.stamps import look, stamp
 
 _KEPT = ("tests", "checks", "notes", "tables", "facts")  # of its details, a reused task shows these
 
@@ -97,7 +98,7 @@ class Execution:
             return lambda jobs, results: supervisor.serve(jobs, partial(channel.send, results))
         from gatewright.workspace.observe.tracer import serve
 
-        return partial(serve, state=self.checkout.files.state)
+        return partial(serve, state=partial(contents.state, self.checkout.places.portable))
 
     def wait(self, seconds: float) -> dict[str, Outcome | None]:
         """Names a task first with None, so that the next can start before this one is stored."""

@@ -11,7 +11,8 @@ from gatewright.cache.store import LocalStore
 from gatewright.engine import keys
 from gatewright.model.fingerprint import Fingerprint
 from gatewright.model.task import Task
-from gatewright.workspace.digests import Files, Selection, names_in, short
+from gatewright.workspace.contents import short
+from gatewright.workspace.digests import Files, Selection, names_in
 from gatewright.workspace.places import show
 
 _EXTRAS = (keys.BASE, keys.BUILDS, keys.CHECKOUT, keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS)

@@ -16,7 +16,8 @@ from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
 from gatewright.workspace import environment, git, masking
 from gatewright.workspace.byproducts import is_incidental
-from gatewright.workspace.digests import Selection, is_listed, short
+from gatewright.workspace.contents import short
+from gatewright.workspace.digests import Selection, is_listed
 
 if TYPE_CHECKING:
     from gatewright.engine.tree import Tree

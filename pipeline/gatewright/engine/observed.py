@@ -15,8 +15,9 @@ from gatewright.engine.effects import Effects, Snapshot
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
 from gatewright.workspace.byproducts import Area, Areas
-from gatewright.workspace.digests import MISSING, look, names_in, stamp
+from gatewright.workspace.digests import names_in
 from gatewright.workspace.places import show, within
+from gatewright.workspace.stamps import MISSING, look, stamp
 
 _SYSTEM = "/bin /etc /lib /lib32 /lib64 /nix /opt /run /sbin /snap /usr /var"
 # A bundler lists every folder above a project, in search of these.

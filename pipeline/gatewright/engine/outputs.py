@@ -10,7 +10,7 @@ from gatewright.cache.store import Store
 from gatewright.engine.checkout import Checkout
 from gatewright.model.task import STATE, Task, file_name
 from gatewright.workspace import globs
-from gatewright.workspace.digests import look, stamp
+from gatewright.workspace.stamps import MISSING, look, stamp
 
 
 def log_path(task: Task) -> str:
@@ -20,7 +20,8 @@ def log_path(task: Task) -> str:
 def existing(root: str, task: Task) -> list[str]:
     """Files, links and empty folders."""
     paths = globs.expand(root, task.outputs, globs.only_git)
-    if paths == list(task.outputs):  # each is one plain file
+    others = set(task.outputs).difference(paths)
+    if not any(globs.split(p)[1] or os.path.isdir(f"{root}/{p}") for p in others):
         return paths
     whole = [f"{p}/**" for p in task.outputs if p[0] != "!" and not p.endswith("**")]
     folders = globs.expand(root, [*whole, *task.outputs], globs.only_git, folders=True)
@@ -123,7 +124,7 @@ def restore(
 
 def _in_place(checkout: Checkout, path: str, output: Output) -> bool:
     status = look(f"{checkout.root}/{path}")
-    if stat.S_ISDIR(output.mode):
+    if status is MISSING or stat.S_ISDIR(output.mode):
         return stat.S_ISDIR(status.st_mode)
     same_mode = stat.S_ISLNK(output.mode) or status.st_mode & 0o777 == output.mode & 0o777
     return same_mode and checkout.files.state_of(path, status) == output.state

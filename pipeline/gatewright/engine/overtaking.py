@@ -10,8 +10,9 @@ from typing import NamedTuple
 from gatewright.engine.checkout import Checkout
 from gatewright.manifest import graph
 from gatewright.workspace import globs
-from gatewright.workspace.digests import TICK_NS, Selection, is_listed, look, names_in
+from gatewright.workspace.digests import Selection, is_listed, names_in
 from gatewright.workspace.places import show
+from gatewright.workspace.stamps import TICK_NS, look
 
 
 class _Read(NamedTuple):

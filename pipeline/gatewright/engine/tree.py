@@ -14,18 +14,11 @@ from gatewright.engine.flags import cores
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
 from gatewright.workspace.byproducts import Area
-from gatewright.workspace.digests import (
-    SETTLED_NS,
-    Selection,
-    by_folder,
-    look,
-    names_in,
-    short,
-    stamp,
-    stamps,
-)
+from gatewright.workspace.contents import short
+from gatewright.workspace.digests import Selection, by_folder, names_in
 from gatewright.workspace.places import within
 from gatewright.workspace.sharing import take_digests
+from gatewright.workspace.stamps import SETTLED_NS, look, stamp, stamps
 
 # What chooses or holds the real program, for a folder on PATH that has only launchers.
 _BESIDE_BIN = (

@@ -15,7 +15,7 @@ from gatewright.engine.keys import Keys
 from gatewright.engine.tree import Scan
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
-from gatewright.workspace.digests import MISSING, TICK_NS, look, stamp
+from gatewright.workspace.stamps import MISSING, TICK_NS, look, stamp
 
 _GIT = [keys.GIT_HEAD, keys.GIT_INDEX, keys.GIT_REFS]
 _CHEAP = 0.03  # seconds: a scan this quick is always worth taking

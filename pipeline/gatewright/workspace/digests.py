@@ -5,52 +5,26 @@ name `.` stands for its listing, and after a slash comes JSON that says what the
 Tasks that read the same names share one look at them.
 """
 
-import hashlib
 import json
 import marshal
 import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from operator import attrgetter
 
-from gatewright.workspace import byproducts, globs
+from gatewright.workspace import byproducts, contents, globs
 from gatewright.workspace.byproducts import Area
+from gatewright.workspace.contents import short
 from gatewright.workspace.mtimes import Mtimes, coarse, is_source_folder
 from gatewright.workspace.places import Places
+from gatewright.workspace.stamps import MISSING, SETTLED_NS, entries, fields, look, look_in
 
 Selection = Mapping[str, str]
 
-ABSENT, FOLDER = "", "folder"
-MISSING = os.stat_result((0,) * 10, {"st_ctime_ns": 0, "st_mtime_ns": 0})
-# A second write within one tick of a file system's clock leaves no trace in these.
-_fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _ctime = attrgetter("st_ctime_ns")
-SETTLED_NS = 2_000_000_000
-TICK_NS = 20_000_000  # file times come from a coarser clock than ours
-_UNSEEN = (0, "")
-_SMALL = 1 << 20
-_USER, _READ = os.geteuid(), os.O_RDONLY | os.O_NONBLOCK
-# In a new clone, each first read would also write an access time. Only the owner may decline.
-_READ_OWN = _READ | getattr(os, "O_NOATIME", 0)
-
-
-def stamp(status: os.stat_result) -> int:
-    """Changes whenever a file does. 0 for a missing file and 1 for any folder."""
-    if status is MISSING:
-        return 0
-    return 1 if stat.S_ISDIR(status.st_mode) else hash(_fields(status))
-
-
-def stamps(statuses: Iterable[os.stat_result]) -> list[int]:
-    return [hash(_fields(s)) if s.st_mode & stat.S_IFREG else stamp(s) for s in statuses]
-
-
-def look(path: str | bytes) -> os.stat_result:
-    try:
-        return os.lstat(path)
-    except (OSError, ValueError):
-        return MISSING
+_Known = dict[str, tuple[int, str]]  # by name: a stamp, and the state that went with it
 
 
 def by_folder(paths: Iterable[str]) -> dict[str, str]:
@@ -70,17 +44,13 @@ def is_listed(spec: str) -> bool:
     return spec[:2] in (".", ".\0", "./")
 
 
-def short(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:32]
-
-
 class Files:
     def __init__(self, places: Places, groups: dict[str, tuple[int, str]], known: dict[str, bytes]):
         self.places = places
         # Kept between runs: for each folder and spec, a stamp of them all and their digest; and
         # for each folder, its files' stamps and states, unpacked only when one has changed.
         self.groups, self.known = groups, known
-        self.unpacked: dict[str, dict[str, tuple[int, str]]] = {}
+        self.unpacked: dict[str, _Known] = {}
         self.stated: dict[str, list[str]] = {}  # the states behind each digest made in this run
         self.learned: set[str] = set()
         # Digests taken in this run, which hold until something may have written.
@@ -92,7 +62,7 @@ class Files:
         # In a dry run, the states that restored outputs would have.
         self.pretended: dict[str, dict[str, str]] = {}
         # For a few files, the part of the contents that counts.
-        self.filters: dict[tuple[str, str], Callable[[bytes], bytes]] = {}
+        self.filters: dict[tuple[str, str], contents.Portable] = {}
 
     def digest(self, selection: Selection) -> str:
         parts = []
@@ -121,24 +91,13 @@ class Files:
     def statuses(self, folder: str, names: Sequence[str]) -> list[os.stat_result]:
         if folder[0] == "^":
             return [MISSING] * len(names)
-        try:
-            descriptor = os.open(self.places.locate(folder), os.O_RDONLY | os.O_DIRECTORY)
-        except OSError:
-            return [look(f"{self.places.locate(folder)}/{name}") for name in names]
-        lstat, result = os.lstat, []
-        for name in names:
-            try:
-                result.append(lstat(name, dir_fd=descriptor))
-            except OSError:
-                result.append(MISSING)
-        os.close(descriptor)
-        return result
+        return look_in(self.places.locate(folder), names)
 
     def group(self, folder: str, spec: str) -> str:
         """The digest of one folder's part of a selection."""
         statuses = self.statuses(folder, names_in(spec))
         known = self.groups.get(f"{folder}\0{spec}")
-        if known and known[0] == hash(tuple(map(_fields, statuses))) and self._plain(folder, spec):
+        if known and known[0] == hash(tuple(map(fields, statuses))) and self._plain(folder, spec):
             return known[1]
         return self.read(folder, spec, statuses)[0]
 
@@ -150,7 +109,7 @@ class Files:
     def read(self, folder: str, spec: str, statuses: list[os.stat_result]) -> tuple[str, list[str]]:
         """A folder's digest, and the states that it is made of."""
         key, settled = f"{folder}\0{spec}", time.time_ns() - SETTLED_NS
-        signature, known = hash(tuple(map(_fields, statuses))), self.groups.get(key)
+        signature, known = hash(tuple(map(fields, statuses))), self.groups.get(key)
         plain = self._plain(folder, spec)
         if plain and known and known[0] == signature and known[1] in self.stated:
             return known[1], self.stated[known[1]]
@@ -166,7 +125,7 @@ class Files:
     def states(
         self, folder: str, spec: str, statuses: list[os.stat_result] | None = None
     ) -> list[str]:
-        """For each name: absent, a folder, a link's target, or a file's mode and contents."""
+        """For each name, as `contents.state` gives it; for `.`, the listing."""
         if folder[0] == "^":
             found = [
                 self.states(a.rstrip("/") + folder[1:] or a, spec) for a in self.places.ancestors
@@ -177,72 +136,52 @@ class Files:
             self.unpacked[folder] = (
                 marshal.loads(self.known[folder]) if folder in self.known else {}
             )
-        known, settled, result = self.unpacked[folder], time.time_ns() - SETTLED_NS, []
-        modules, is_source = {}, is_source_folder(folder)
+        known, result = self.unpacked[folder], []
+        unread: list[tuple[int, str, os.stat_result]] = []
         for name, status in zip(names, statuses or self.statuses(folder, names), strict=True):
             if name == ".":
                 result.append(self.listing(folder, spec, entries(where)))
             elif not stat.S_ISREG(status.st_mode) or name == ".git":
-                result.append(self.state(f"{where}/{name}", status))
-            elif (seen := known.get(name, _UNSEEN))[0] == (now := hash(_fields(status))):
-                result.append(seen[1])
+                result.append(contents.state(self.places.portable, f"{where}/{name}", status))
             else:
-                keep = self.filters.get((folder, name)) if self.filters else None
-                result.append(self.state(f"{where}/{name}", status, keep))
-                if is_source and seen[1] and seen[1][1:] != result[-1][1:]:
-                    self.mtimes.changed(f"{folder}/{name}", status, seen[0])
-                if is_source and name.endswith(".py"):
-                    modules[name] = status
-                # A recent file is kept under something that no stamp equals, and so is read again.
-                entry = now if status.st_ctime_ns < settled else coarse(status), result[-1]
-                if entry != seen:
-                    known[name] = entry
-                    self.learned.add(folder)
-        if modules:
-            self.mtimes.check_bytecode(folder, modules)
+                seen = known.get(name)
+                if not seen or seen[0] != hash(fields(status)):
+                    unread.append((len(result), name, status))
+                result.append(seen[1] if seen else "")
+        if unread:
+            self._learn(folder, unread, result)
         if pretended := self.pretended.get(folder):
             return list(map(pretended.get, names, result))
         return result
 
+    def _learn(
+        self, folder: str, unread: list[tuple[int, str, os.stat_result]], result: list[str]
+    ) -> None:
+        """Read these files, and put each one's state at its index in `result`."""
+        known, settled = self.unpacked[folder], time.time_ns() - SETTLED_NS
+        is_source, portable = is_source_folder(folder), self.places.portable
+        lead, descriptor = f"{self.places.locate(folder)}/", None
+        with suppress(OSError):  # opening each by its whole path takes a tenth longer
+            lead, descriptor = "", os.open(lead, os.O_RDONLY | os.O_DIRECTORY)
+        for index, name, status in unread:
+            keep = self.filters.get((folder, name), portable) if self.filters else portable
+            state = contents.file_state(keep, lead + name, status, descriptor)
+            if (before := result[index]) and before[1:] != state[1:] and is_source:
+                self.mtimes.changed(f"{folder}/{name}", status, known[name][0])
+            # A recent file is kept under something that no stamp equals, and so is read again.
+            entry = hash(fields(status)) if status.st_ctime_ns < settled else coarse(status), state
+            if not before or entry != known[name]:
+                known[name] = entry
+                self.learned.add(folder)
+            result[index] = state
+        if descriptor is not None:
+            os.close(descriptor)
+        if is_source and (modules := {n: status for _, n, status in unread if n[-3:] == ".py"}):
+            self.mtimes.check_bytecode(folder, modules)
+
     def state_of(self, path: str, status: os.stat_result | None = None) -> str:
         folder, _, name = f"./{path}".rpartition("/")
         return self.states(folder, name, [status or look(f"{self.places.root}/{path}")])[0]
-
-    def state(
-        self, path: str, status: os.stat_result, keep: Callable[[bytes], bytes] | None = None
-    ) -> str:
-        mode = status.st_mode
-        try:
-            if path.endswith("/.git"):  # a file in a worktree, and a folder in a clone
-                return FOLDER if mode else ABSENT
-            if stat.S_ISREG(mode):
-                return ("x" if mode & 0o100 else "f") + self._contents(path, status, keep)
-            if stat.S_ISLNK(mode):
-                return "l" + short(
-                    os.fsdecode(self.places.portable(os.fsencode(os.readlink(path))))
-                )
-        except OSError as error:
-            return f"error {error.errno}"
-        if stat.S_ISDIR(mode):
-            return FOLDER if byproducts.enter(Area.PLAIN, path) is Area.PLAIN else ABSENT
-        return "special" if mode else ABSENT
-
-    def _contents(
-        self, path: str, status: os.stat_result, keep: Callable[[bytes], bytes] | None
-    ) -> str:
-        descriptor = os.open(path, _READ_OWN if status.st_uid == _USER else _READ)
-        try:
-            if status.st_size <= _SMALL:
-                data = os.read(descriptor, status.st_size + 1)
-                digest = hashlib.sha256(self.places.portable(keep(data) if keep else data))
-            else:
-                with open(descriptor, "rb", closefd=False) as file:
-                    digest = hashlib.file_digest(file, "sha256")
-            if os.fstat(descriptor).st_ctime_ns != status.st_ctime_ns:
-                return os.urandom(16).hex()  # it moved as it was read, so it matches nothing
-        finally:
-            os.close(descriptor)
-        return digest.hexdigest()[:32]
 
     def listing(self, folder: str, spec: str, found: Mapping[str, bool]) -> str:
         """The names that count, each folder's with a slash, joined by NUL."""
@@ -263,12 +202,3 @@ class Files:
     def pack(self) -> None:
         for folder in self.learned & self.unpacked.keys():
             self.known[folder] = marshal.dumps(self.unpacked[folder])
-
-
-def entries(folder: str) -> dict[str, bool]:
-    """Each name in a folder, and whether it is a folder. A missing folder has none."""
-    try:
-        with os.scandir(folder) as found:
-            return {entry.name: entry.is_dir(follow_symlinks=False) for entry in found}
-    except OSError:
-        return {}

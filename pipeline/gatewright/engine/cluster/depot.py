@@ -17,7 +17,7 @@ from gatewright.engine.checkout import Checkout
 from gatewright.engine.cluster.messages import Blobs
 from gatewright.model.task import Task
 from gatewright.workspace import files
-from gatewright.workspace.digests import look, stamp
+from gatewright.workspace.stamps import look, stamp
 
 BATCH = 8 << 20
 _SETTLED_NS = 2_000_000_000  # a file this old cannot change again without its stamp changing

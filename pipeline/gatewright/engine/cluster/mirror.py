@@ -18,8 +18,8 @@ from gatewright.engine.cluster.messages import Blobs, History, Tree
 from gatewright.engine.cluster.snapshot import GIT_FILES, refs, tips
 from gatewright.model.task import STATE
 from gatewright.workspace import files, git
-from gatewright.workspace.digests import look
 from gatewright.workspace.places import cache_folder
+from gatewright.workspace.stamps import look
 
 
 def _claim(project: str) -> str:

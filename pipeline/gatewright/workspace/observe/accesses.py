@@ -9,7 +9,7 @@ import stat
 from collections.abc import Callable
 from typing import Any
 
-from gatewright.workspace.digests import MISSING, entries, look, stamp
+from gatewright.workspace.stamps import MISSING, entries, look, stamp
 
 _NOT_FILES = ("/proc/", "/sys/", "/dev/")
 _MAX_LINKS = 40

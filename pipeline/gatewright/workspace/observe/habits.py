@@ -3,7 +3,7 @@
 import os
 import stat
 
-from gatewright.workspace.digests import look
+from gatewright.workspace.stamps import look
 
 # Others, such as `package` and `fix`, do care what git says.
 _CARGO_BUILDS = frozenset([b"bench", b"build", b"check", b"doc", b"run", b"rustc", b"test"])
