@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from gatewright.model.canonical import digest
@@ -42,10 +43,11 @@ def scenarios(text: str, path: str) -> list[Scenario]:
     """`path` is the file as ids and findings spell it. Raises Refusal if it is not Gherkin."""
     found, taken = [], Counter[str]()
     for feature in grammar.parse(text, path).children:
-        written = list(_written(feature, "", feature.tags, []))
-        if sum(map(_size, written)) > MAX_STEPS:
+        sizes = accumulate(map(_size, _written(feature, "", feature.tags, [])))
+        if any(size > MAX_STEPS for size in sizes):
             message = f"this feature expands to over {MAX_STEPS:,} steps"
             raise Refusal(Finding("input/too-large", message, Location(path), "split it"))
+        written = _written(feature, "", feature.tags, [])
         for scenario in (each for one in written for each in _expanded(one, feature.name, path)):
             name = scenario.id
             while taken[name]:
