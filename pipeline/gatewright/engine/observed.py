@@ -57,7 +57,7 @@ class Sorter:
         self.checkout, self.files = machine.checkout, machine.checkout.files
         self.root, self.areas = self.checkout.root, Areas(self.checkout.root)
         self.seen: dict[str, dict[str, int]] = trace["seen"]
-        self.opened: set[str] = trace["opened"]
+        self.opened: dict[str, set[str]] = trace["opened"]
         self.edited: dict[str, str | None] = trace["edited"]
         self.is_output = globs.matcher(task.outputs)
         self.unimportant = globs.matcher(task.unimportant)
@@ -65,7 +65,7 @@ class Sorter:
         self.changed: list[str] = []
         self.whole = {"": False}
         # Written without regard to what was there, so what was there is no input.
-        self.own: set[str] = trace["own"] | (self.edited.keys() - self.opened)
+        self.own: set[str] = trace["own"] | {p for p in self.edited if not self.was_opened(p)}
         self.own_names: dict[str, set[str]] = {}
         for path in self.own:
             folder, _, name = path.rpartition("/")
@@ -146,8 +146,12 @@ class Sorter:
             names = {n for n in names if not self.unimportant(lead + n + "/" * (seen[n] == 1))}
         return names
 
+    def was_opened(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return name in self.opened.get(folder, ())
+
     def only_read(self, folder: str, name: str) -> bool:
-        return f"{folder}/{name}" in self.opened and f"{folder}/{name}" not in self.edited
+        return name in self.opened.get(folder, ()) and f"{folder}/{name}" not in self.edited
 
     def git_inputs(self, folder: str) -> set[str]:
         """git's files differ between clones that are alike, so git is asked what they mean."""
@@ -162,7 +166,7 @@ class Sorter:
         for name, was in self.seen[folder].items():
             of_refs = inner.startswith(("refs/", "logs/", "reftable/"))
             part, path = keys.GIT_REFS if of_refs else parts.get(inner + name), f"{folder}/{name}"
-            if part and (of_refs or path in self.opened or path in self.own):
+            if part and (of_refs or self.was_opened(path) or path in self.own):
                 self.also.add(part)
                 # git refreshes its index when it only reads.
                 refreshed = name == "index" and path in self.edited
@@ -289,10 +293,8 @@ class Sorter:
             short
             for folder, names in chosen.items()
             if not any(mark in f"{folder}/" for mark in installed)
-            for name in names
-            if f"{folder}/{name}" in self.opened
-            and (short := self.relative(f"{folder}/{name}"))
-            and not declared(short)
+            for name in names.intersection(self.opened.get(folder, ()))
+            if (short := self.relative(f"{folder}/{name}")) and not declared(short)
         )
         if read:
             more = f" and {len(read) - 5} more" if len(read) > 5 else ""

@@ -65,6 +65,7 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
         # The supervisor needs us to answer its calls until it has cleared up and gone.
         with suppress(BrokenPipeError):
             channel.send(results, channel.receive(ours.fileno()) | {"trace": trace})
+        del trace  # not to be held while the run digests its copy
 
 
 class _Trace:
