@@ -14,7 +14,7 @@ from gatewright.kinds.surface.study import CONTRACT, UNCLASSIFIED, Entry, Study
 from gatewright.model.document import Document, Keys, parse
 from gatewright.workspace import files
 
-_WIDTH = 100
+_WIDTH = 120
 _END: Keys = ()
 
 Comments = dict[Keys, list[str]]  # the lines above each entry and each key at the top
