@@ -26,6 +26,11 @@ def test_a_test_that_trips_a_guard_and_ignores_it_kills_nothing(project):
     assert codes(project.gate("m", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")) == ["mutation/survived"]
 
 
+def test_tests_that_pass_in_a_fork_have_killed_nothing(monkeypatch):
+    monkeypatch.setattr(forks, "_forked", lambda *_: forks.PASSED)
+    assert forks._kills([], None, 0, limit=60) is False
+
+
 @pytest.mark.parametrize(("second", "killed"), [(forks.PASSED, False), (forks.LOST, True)])
 def test_slow_tests_get_a_second_and_longer_try(monkeypatch, second, killed):
     ends = iter([forks.LOST, forks.PASSED, second])  # the mutant, the control, the mutant
