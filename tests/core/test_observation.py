@@ -87,11 +87,23 @@ def test_a_forgotten_needs_costs_a_second_run_and_not_the_verdict(project, outpu
         assert (project.box / "home/shipped").read_text() == "\n"
 
 
+def test_a_folder_that_another_task_makes_later_is_noticed(project):
+    project.manifest({"none": "! test -e made", "make": "mkdir -p made/deep; touch made/deep/a"})
+    assert project.doit("ci", "-n1").having("failed") == ["none"]
+
+
+def test_tasks_that_keep_changing_each_others_files_fail(project):
+    project.write({"a": "", "b": ""})
+    project.manifest({"a": "echo $(cat b)+ > a", "b": "echo $(cat a)+ > b"})
+    result = project.doit("ci", "-n1")
+    assert result.code == 1 and "keeps changing that [task/unordered]" in result.out
+
+
 def test_a_later_task_may_change_what_an_earlier_one_read(project):
     project.write("file", "before")
     project.manifest({"a": "grep before file", "b": {"run": "echo after > file", "needs": "a"}})
     result = project.doit("ci")
-    assert result.code == 0 and "twice" not in result.out
+    assert result.code == 0 and "again" not in result.out
 
 
 def test_declared_inputs_add_to_reads_and_strays_are_named(project):

@@ -6,6 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
+from gatewright.workspace.observe import seccomp
 from harness import Project
 
 FILES = ["src/a", "src/b", "src/deep/c", "lib/d", "lib/e f", "top"]
@@ -34,7 +35,9 @@ def probe(rng):
     )
 
 
-def task(rng, name, earlier):
+def task(rng, name, earlier, forgetful):
+    """A forgetful graph lacks some `needs`. Only observation can make up for that, and not where a
+    blocked task has left old outputs."""
     needs = rng.sample(earlier, rng.randint(0, min(2, len(earlier))))
     reads = [probe(rng) for _ in range(rng.randint(1, 3))] + [f"cat out/{n}/*" for n in needs]
     steps = [
@@ -42,15 +45,15 @@ def task(rng, name, earlier):
         f"{{ {'; '.join(reads)}; true; }} > out/{name}/all 2> /dev/null",
         # A second output, whose name depends on what was read.
         f"echo made > out/{name}/$(cksum < out/{name}/all | cut -c1)",
-        *([f"! grep -q bad out/{name}/all"] if rng.random() < 0.3 else []),
+        *([f"! grep -q bad out/{name}/all"] if rng.random() < 0.3 and not forgetful else []),
     ]
     declared = {"inputs": SOURCES} if rng.random() < 0.4 else {}
     return declared | {
         "run": steps,
-        "needs": needs,
+        "needs": [name for name in needs if not forgetful or rng.random() < 0.5],
         "outputs": f"out/{name}/**",
         "pass_env": "FLAVOUR",
-        "observe": rng.random() < 0.7,
+        "observe": forgetful or rng.random() < 0.7,
     }
 
 
@@ -59,8 +62,9 @@ class History:
 
     def __init__(self, rng, box):
         self.rng, self.project, self.tasks = rng, Project(box), {}
+        self.forgetful = seccomp.available() and rng.random() < 0.3
         for number in range(rng.randint(2, 7)):
-            self.tasks[f"t{number}"] = task(rng, f"t{number}", list(self.tasks))
+            self.tasks[f"t{number}"] = task(rng, f"t{number}", list(self.tasks), self.forgetful)
         self.project.manifest(self.tasks)
         self.project.write({".gitignore": "out/\n"} | dict.fromkeys(FILES[::2], "one"))
         self.project.commit()
@@ -107,7 +111,8 @@ class History:
 
     def change_task(self):
         name = self.rng.choice(list(self.tasks))
-        self.tasks[name] = task(self.rng, name, [other for other in self.tasks if other < name])
+        earlier = [other for other in self.tasks if other < name]
+        self.tasks[name] = task(self.rng, name, earlier, self.forgetful)
         self.project.manifest(self.tasks)
 
     def spoil_output(self):

@@ -13,6 +13,7 @@ from gatewright.workspace import files
 DEFAULT_CAP = "5GB"
 _DAY = 24 * 3600
 _KEY = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{32}")
+_RESULT = re.compile(r"/records/[0-9a-f]{64}$")  # those with shorter keys refer to nothing
 
 
 class Item(NamedTuple):
@@ -47,7 +48,7 @@ def prune(folder: str, limit: int) -> int:
         # A hit touches only its result, so whatever that refers to counts as used with it.
         referred: dict[str, float] = {}
         for item in sorted(items):
-            if "/records/" in item.path[len(folder) :] and item.size < 1 << 24:
+            if _RESULT.search(item.path) and item.size < 1 << 24:
                 with suppress(OSError), open(item.path, "rb") as record:
                     keys = map(bytes.decode, _KEY.findall(record.read(), 64))
                     referred |= dict.fromkeys(keys, item.used)

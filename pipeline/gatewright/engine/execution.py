@@ -129,7 +129,7 @@ class Execution:
     def _finish(self, started: _Started, ran: dict[str, Any]) -> Outcome:
         task, name = started.task, started.task.name
         paths = outputs.existing(self.root, task)
-        self.checkout.made[name] = paths
+        earlier, self.checkout.made[name] = self.checkout.made.get(name, []), paths
         written = [p for p in paths if started.staying.get(p) != stamp(look(f"{self.root}/{p}"))]
         outcome = judging.judge(self.root, task, ran, written, self.outcomes)
         details = mask(outcome.details, self.keys.secrets) | {"start": round(started.at, 3)}
@@ -142,7 +142,7 @@ class Execution:
                 with suppress(OSError):
                     results.refute(self.finder.store, digest)
         made = self._capture(task, outcome, paths, written, bool(started.mode))
-        self.finder.overtaking.wrote(name, written)
+        self.finder.overtaking.wrote(name, {*written, *set(earlier).difference(paths)})
         changed = []
         if started.inputs:
             now = self.keys.tree.inputs(task)

@@ -46,19 +46,23 @@ class Overtaking:
     def wrote(self, writer: str, paths: Iterable[str]) -> None:
         self.moment += 1
         # Reports are for gates, which wait for them. Other tasks only come across them.
-        task = self.checkout.tasks[writer]
-        for path in filterfalse(globs.matcher(task.junit + task.coverage), paths):
+        task, climbed = self.checkout.tasks[writer], set()
+        for path in sorted(filterfalse(globs.matcher(task.junit + task.coverage), paths)):
             write = _Write(self.moment, writer, path)
             folder, _, name = f"./{path}".rpartition("/")
+            self._note(folder, name, write)
             # A folder on the way may be new too, but only in one that has changed in this run.
-            while True:
-                names = self.writes.setdefault(folder, {})
-                climbed = names and next(reversed(names.values())).number == self.moment
-                names.pop(name, None)
-                names[name] = write
+            while folder != "." and folder not in climbed:
+                climbed.add(folder)
                 folder, _, name = folder.rpartition("/")
-                if climbed or not folder or not self._changed_in_this_run(folder):
+                if not self._changed_in_this_run(folder):
                     break
+                self._note(folder, name, write)
+
+    def _note(self, folder: str, name: str, write: _Write) -> None:
+        names = self.writes.setdefault(folder, {})
+        names.pop(name, None)  # to keep them in the order of their numbers
+        names[name] = write
 
     def _changed_in_this_run(self, folder: str) -> bool:
         began = self.files.mtimes.opened - TICK_NS

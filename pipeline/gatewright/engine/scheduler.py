@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from itertools import takewhile
 from typing import Protocol
 
-from gatewright.manifest.graph import Tasks, leaves
+from gatewright.engine.repeats import Repeats
+from gatewright.manifest.graph import Tasks
 from gatewright.model.outcome import ACCEPTED, GOOD, Outcome
 from gatewright.model.task import Task
 
@@ -82,9 +83,7 @@ class Scheduler:
         self.running: dict[str, int] = {}  # the slots that each takes
         self.locks: set[str] = set()
         self.failed = self.fail_fast = False
-        self.repeated: dict[str, str] = {}  # each with its note
-        self.again: set[str] = set()  # those of the present round
-        self.superseded: dict[str, Outcome] = {}  # their outcomes before it, and their dependants'
+        self.repeats = Repeats(tasks, outcomes)
 
     def run(self, fail_fast: bool, interrupted: Callable[[], object]) -> None:
         self.fail_fast = fail_fast
@@ -103,48 +102,25 @@ class Scheduler:
                     self.dispatch()
                     self.collect()
                 if not (self.ready or self.queue or self.running or stopping()):
-                    self.repeat(self.executor.overtaken())
+                    self.reopen(self.executor.overtaken())
         finally:
             self.executor.close()
-        for name in self.repeated.keys() & self.outcomes.keys():
-            self.outcomes[name] = self.outcomes[name].adding("notes", [self.repeated[name]])
+        self.repeats.annotate()
         why = "the run was interrupted" if interrupted() else "another task failed first"
         for name in self.order:
             if name not in self.outcomes:
                 self.outcomes[name] = Outcome("cancelled", why)
 
-    def repeat(self, overtaken: Mapping[str, tuple[str, str]]) -> None:
-        """Reopen each overtaken task, once at most, and all that waits for it."""
-        fresh = [name for name in overtaken if name not in self.repeated]
-        stack = [name for name in fresh if overtaken[name][0] not in fresh] or fresh[:1]
-        for name in stack:
-            writer, path = overtaken[name]
-            why = f"it was decided twice, because {writer} then wrote {path}"
-            self.repeated[name] = f"{why}; add `needs: {writer}`"
-        self.again, self.superseded = set(stack), {}
-        while stack:
-            if (name := stack.pop()) not in self.superseded:
-                self.superseded[name] = self.outcomes.pop(name)
-                self.watcher.reopened(self.tasks[name])
-                stack += self.dependants[name]
-                for dependant in self.dependants[name]:
-                    self.waiting[dependant] += 1
-        self.ready = [name for name in self.superseded if not self.waiting[name]]
-
-    def unaffected(self, task: Task) -> Outcome | None:
-        """A reopened task's earlier outcome, if all that it waits for has ended as it did."""
-
-        def essence(outcome: Outcome) -> tuple[bool, str]:
-            return outcome.status in GOOD, outcome.lineage.partition(" ")[0]
-
-        if task.name not in self.superseded or task.name in self.again:
-            return None
-        reopened = (n for n in leaves(self.tasks, task.waits_for) if n in self.superseded)
-        same = all(essence(self.outcomes[n]) == essence(self.superseded[n]) for n in reopened)
-        return self.superseded[task.name] if same else None
+    def reopen(self, overtaken: Mapping[str, tuple[str, str]]) -> None:
+        for name in self.repeats.choose(overtaken, self.dependants):
+            self.watcher.reopened(self.tasks[name])
+            for dependant in self.dependants[name]:
+                self.waiting[dependant] += 1
+        self.ready = [name for name in self.repeats.superseded if not self.waiting[name]]
 
     def decide(self, task: Task) -> None:
-        answer = settled(task, self.outcomes) or self.unaffected(task) or self.executor.reuse(task)
+        known = settled(task, self.outcomes) or self.repeats.settled(task)
+        answer = known or self.executor.reuse(task)
         if isinstance(answer, str):
             heapq.heappush(self.queue, (-self.path[task.name], task.line, task.name, answer))
         else:
