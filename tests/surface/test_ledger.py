@@ -182,7 +182,8 @@ def test_a_comment_stays_above_its_entry_whatever_accept_does_around_it(library)
         entries = {n: f"  # above @\n  lib.@:{chance.choice(forms)}\n".replace("@", n) for n in old}
         head, tail = chance.choice(["", "  # decided"]), chance.choice(["", "classes: {}\n"])
         before = f"version: 1\nitems:{head}\n{''.join(entries.values())}# the end\n{tail}"
-        before = before.replace("  # above", chance.choice(["", "\n"]) + "  # above")
+        gap = chance.choice(["", "\n"])
+        before = before.replace("  # above", f"{gap}  # above")
         library.write(LEDGER, before)
         library.accept("surface", "--prune")
         after = library.read(LEDGER)
@@ -191,7 +192,7 @@ def test_a_comment_stays_above_its_entry_whatever_accept_does_around_it(library)
         for name in old:
             assert after.count(f"# above {name}") == 1, before
             if name in public:
-                assert f"  # above {name}\n  lib.{name}:" in after, before
+                assert f"\n{gap}  # above {name}\n  lib.{name}:" in after, before
                 assert (f"# beside {name}" in after) == ("beside" in entries[name]), before
         library.accept("surface")
         assert library.read(LEDGER) == after

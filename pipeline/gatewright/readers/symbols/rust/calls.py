@@ -67,13 +67,20 @@ class Tracer:
             for term in uses:
                 if term[0].startswith("!"):
                     uses += self.macro(module, spelled.path(term[0][1:]))
-                elif term[-1] == "()" or term[-1][1:] in self.wanted:
+                elif self.matters(term):
                     scope.value(term)
             # rstest passes each parameter the value of the fixture with its name.
             if any(spelled.name_of(a).endswith(("rstest", "fixture")) for a in decl.attributes):
                 for name in re.findall(r"(\w+)\s*:(?!:)", decl.parameters):
                     scope.value((f"&{name}", "()"))
         return self.calls
+
+    def matters(self, term: Term) -> bool:
+        """Any function may be one of ours under another name, but a method keeps its own."""
+        if term[-1] != "()":
+            return term[-1][1:] in self.wanted
+        *owners, name = spelled.path(term[0][1:])
+        return name in self.wanted or not (owners and owners[-1][:1].isupper())
 
     def follow(self, function: Function) -> None:
         if function.decl.code and id(function.decl) not in self.seen:

@@ -33,6 +33,10 @@ class Decl(NamedTuple):
     parameters: str = ""
     code: Code | None = None
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Every run loads tens of thousands from the memo, and this way runs no Python for each."""
+        return tuple.__new__, (Decl, tuple(self))
+
 
 _TYPED = {
     "struct_item": ("struct", "body"),

@@ -13,7 +13,7 @@ from gatewright.readers.symbols.rust.crates import Crate, Workspace
 from gatewright.readers.symbols.rust.impls import Impls
 from gatewright.readers.symbols.rust.modules import Module
 from gatewright.readers.symbols.rust.packages import Target, targets
-from gatewright.readers.symbols.sources import nearest
+from gatewright.readers.symbols.sources import folders_above
 
 if TYPE_CHECKING:
     from gatewright.readers.junit import Case
@@ -30,13 +30,9 @@ class Finder:
 
     def tests(self, path: str) -> list[Test]:
         sources = self.workspace.sources
-        for manifest in nearest(path, sources.root, "Cargo.toml"):
-            if not re.search(rb"\[\s*package\s*\]", sources.data(manifest)):
-                continue
-            package = self.workspace.package(os.path.dirname(manifest))
-            if manifest not in self._targets:
-                self._targets[manifest] = list(targets(package))
-            for target in sorted(self._targets[manifest], key=lambda t: t.root != path):
+        for folder in folders_above(path, sources.root):
+            for target in sorted(self.targets(folder), key=lambda t: t.root != path):
+                package = self.workspace.package(folder)
                 if module := self.module(self.workspace.crate(package, target.root), path):
                     return list(self.within(module, target))
         # Its functions are still listed, so that a link to one can be told what is wrong.
@@ -45,6 +41,15 @@ class Finder:
             Test((match[1],), sources.at(path), flaw, Calls.none, lambda case, folder: False)
             for match in re.finditer(r"\bfn\s+(?:r#)?(\w+)", sources.text(path))
         ]
+
+    def targets(self, folder: str) -> list[Target]:
+        """None unless the folder is a package's."""
+        if folder not in self._targets:
+            manifest = f"{folder}/Cargo.toml"
+            text = self.workspace.sources.data(manifest) if os.path.isfile(manifest) else b""
+            found = re.search(rb"\[\s*package\s*\]", text)
+            self._targets[folder] = list(targets(self.workspace.package(folder))) if found else []
+        return self._targets[folder]
 
     def module(self, crate: Crate, path: str) -> Module | None:
         """The module that a file is, found by reading as few other files as may be."""
