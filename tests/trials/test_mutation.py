@@ -170,9 +170,11 @@ def test_under_pytest_one_session_kills_many_mutants_even_in_child_processes(pro
 def test_the_rest_of_the_command_is_not_disturbed_by_the_forks(project, test, runs):
     limits(project, test=f"echo >> {project.box}/runs; {test}", env=QUICK, workers=1)
     suite = """
-        import os, limits, pytest
+        import os, time, limits, pytest
         def test_it():
             pytest.raises(ChildProcessError, os.wait)
+            if not os.fork():  # it is left behind, with every descriptor
+                time.sleep(600)
             for n in [-1, 10] if os.environ["PYTHONPATH"] == "." else [-1]:
                 pytest.raises(ValueError, limits.check, n)
     """

@@ -42,6 +42,8 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, None]:
             ours.close()
             # Forked twice, so that no test finds a child which it did not start.
             if not os.fork() and (seconds := float(theirs.recv(32))):
+                # A process that a test leaves behind must not keep the session waiting.
+                os.register_at_fork(after_in_child=theirs.close)
                 _try_mutants(session, seconds)
         finally:
             os._exit(0)
