@@ -18,7 +18,7 @@ def pytest_runtestloop(session):
     coverage.py ends a file's name with its hash once it is whole.
     """
     result = yield
-    if not hasattr(session.config, "workerinput"):
+    if session.config.getoption("cov_source", None) and not hasattr(session.config, "workerinput"):
         for path in session.config.rootpath.glob(".coverage.*.pid*.X??????x"):
             if f".pid{os.getpid()}." not in path.name:
                 path.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from fcntl import ioctl
 from typing import Any
@@ -38,14 +38,11 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
             with suppress(OSError):
                 os.mkdir("", _FINISHED)
 
-        # A filter binds only the thread that installs it. This earlier one stays free, so it can
-        # end the task's processes even if the tracer is killed and every filtered call fails.
-        free = ThreadPoolExecutor(1)
-        free.submit(int).result()
+        aside = _free_thread()
         listener = seccomp.install()
         socket.send_fds(theirs, [b"."], [listener])
         os.close(listener)
-        supervisor.serve(jobs, deliver, lambda work: free.submit(work).result())
+        supervisor.serve(jobs, deliver, aside)
 
     def leave(number: int, frame: object) -> None:
         if os.waitpid(-1, os.WNOHANG)[0]:
@@ -66,6 +63,23 @@ def serve(jobs: int, results: int, state: Callable[[str, os.stat_result], str]) 
         with suppress(BrokenPipeError):
             channel.send(results, channel.receive(ours.fileno()) | {"trace": trace})
         del trace  # not to be held while the run digests its copy
+
+
+def _free_thread() -> supervisor.Aside:
+    """A filter binds only the thread that installs it. One started earlier can still end a task's
+    processes when the tracer has been killed, and every filtered call fails."""
+    thread = ThreadPoolExecutor(1)
+
+    def aside(work: Callable[[], None]) -> None:
+        future = thread.submit(work)
+        # An untimed wait would leave SIGCHLD unhandled, and under a debugger or coverage.py,
+        # Python 3.11 then spins in the other thread.
+        while not wait([future], 0.05).done:
+            pass
+        future.result()
+
+    aside(lambda: None)
+    return aside
 
 
 class _Trace:
