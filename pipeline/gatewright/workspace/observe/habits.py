@@ -15,21 +15,22 @@ class Habits:
         self.walking: dict[int, tuple[str, int]] = {}
 
     def is_pytests_walk(self, thread: int, path: str) -> bool:
-        """pytest asks of each entry that it lists whether it is a virtualenv, and then, at most
-        twice, whether it is a folder. The listing has told it as much, so a README that it only
+        """pytest asks of each entry that it lists whether it is a virtualenv or conda's, and then, at
+        most twice, whether it is a folder. The listing has told it as much, so a README that it only
         passes is no input. A later look at the file counts."""
         if path.endswith("/pyvenv.cfg"):
             file = path.removesuffix("/pyvenv.cfg")
             if stat.S_ISREG(look(file).st_mode):
-                self.walking[thread] = file, 2
+                self.walking[thread] = file, 0
                 return True
         if thread not in self.walking:
             return False
         file, left = self.walking.pop(thread)
-        if path == f"{file}/conda-meta/history" or (path == file and left):
-            self.walking[thread] = file, left - (path == file)
-            return True
-        return False
+        if path == f"{file}/conda-meta/history":
+            self.walking[thread] = file, 2
+        elif path == file and left:
+            self.walking[thread] = file, left - 1
+        return thread in self.walking
 
 
 def is_cargos_build(thread: int) -> bool:
