@@ -13,6 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from gatewright.engine.project import find_root, open_manifest
+from gatewright.manifest.graph import in_order
 from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.model.task import Task
 from gatewright.model.text import read_text
@@ -117,12 +118,7 @@ def _given(options: argparse.Namespace) -> Iterator[str]:
 
 def _secrets(tasks: dict[str, Task], selected: Iterable[str]) -> tuple[str, ...]:
     """Those of the selected tasks and of all that they wait for. A job gets no others."""
-    reached, queue = set(), list(selected)
-    while queue:
-        if (name := queue.pop()) in tasks and name not in reached:
-            reached.add(name)
-            queue += tasks[name].waits_for
-    secrets = {secret for name in reached for secret in tasks[name].secrets}
+    secrets = {secret for name in in_order(tasks, selected) for secret in tasks[name].secrets}
     return tuple(sorted(secrets - {"GATEWRIGHT_REMOTE_TOKEN"}))
 
 

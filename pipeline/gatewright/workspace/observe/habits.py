@@ -15,9 +15,9 @@ class Habits:
         self.walking: dict[int, tuple[str, int]] = {}
 
     def is_pytests_walk(self, thread: int, path: str) -> bool:
-        """pytest asks of each entry that it lists whether it is a virtualenv or conda's, and then, at
-        most twice, whether it is a folder. The listing has told it as much, so a README that it only
-        passes is no input. A later look at the file counts."""
+        """pytest asks of each entry that it lists whether it is a virtualenv or conda's, and then,
+        at most twice, whether it is a folder. The listing has told it as much, so a README that it
+        only passes is no input. A later look at the file counts."""
         if path.endswith("/pyvenv.cfg"):
             file = path.removesuffix("/pyvenv.cfg")
             if stat.S_ISREG(look(file).st_mode):
