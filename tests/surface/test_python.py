@@ -385,6 +385,10 @@ def test_with_from_it_must_have_passed_under_pytest(package):
         "test_skipped was skipped in test",
         "test_good is not in the report of test",
     ]
+    absent = package.gate("surface", failed=["test"]).findings[2:]
+    assert [finding.message for finding in absent] == [
+        "the tests failed without reaching 1 linked test"
+    ]
     write(package, {})
     package.accept("surface")
     assert codes(package.gate("surface")) == []

@@ -156,6 +156,8 @@ def _walk(top: str, rest: str, skip: Skip, folders: bool, trail: Trail) -> Itera
     stack, enter = [("", "")], _worth_entering(rest, folders)
     while stack:
         lead, name = stack.pop()
+        if name and skip(name, ()):  # unlisted, or an observed gate would be keyed on what is in it
+            continue
         trail.places.append(f"{top}/{lead}")
         try:
             entries = list(os.scandir(f"{top}/{lead}"))

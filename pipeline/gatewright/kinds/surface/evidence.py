@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _WORD = re.compile(r"(?<![%$\w])\w+")
 _FILLED_IN = re.compile(r"\S*(?:\$\{.*?\}|[%$])\S*")
 
+NOT_REACHED = "not-reached"  # by a run of the tests that failed, perhaps before it began
+
 
 class Objection(NamedTuple):
     code: str
@@ -124,6 +126,8 @@ class Evidence:
             return Objection("not-passed", f"failed in {tasks}", f"see {test.location}")
         if "passed" in statuses:
             return None
+        if not statuses and not all(source.passed for source in self.study.context.sources):
+            return Objection(NOT_REACHED, "", "")
         what = f"was skipped in {tasks}" if statuses else f"is not in the report of {tasks}"
         return Objection("not-passed", what, "make that task run it, or link a test that it runs")
 

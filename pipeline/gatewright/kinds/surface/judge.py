@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gatewright.kinds.ledger import accept_command, reconcile
-from gatewright.kinds.surface.evidence import Evidence
+from gatewright.kinds.surface.evidence import NOT_REACHED, Evidence
 from gatewright.kinds.surface.study import TESTED, UNCLASSIFIED, Entry, Study
 from gatewright.model.canonical import digest
 from gatewright.model.checks import Check, Fact, Note, Passed, Table
@@ -36,10 +36,16 @@ def judge(study: Study) -> Iterator[Check]:
         hint = did_you_mean(name, undecided) if len(stale) * len(undecided) < 20_000 else ""
         hint = hint or f"delete the entry, or run `{accept_command(study.context, '--prune')}`"
         yield study.finding(("items", name), "surface/stale", f"{name} is not a public item", hint)
+    unreached = 0
     for name in listed:
         if entries[name]["class"] != UNCLASSIFIED:
-            faults: list[Check] = list(_faults(evidence, items[name], entries[name]))
-            yield from faults or [Passed()]
+            faults = list(_faults(evidence, items[name], entries[name]))
+            own: list[Check] = [f for f in faults if f.code != f"surface/{NOT_REACHED}"]
+            unreached += len(faults) - len(own)
+            yield from own if faults else [Passed()]
+    if unreached:  # one finding, or they would bury the tests' own error
+        message = f"the tests failed without reaching {plural(unreached, 'linked test')}"
+        yield Finding(f"surface/{NOT_REACHED}", message, study.context.where("from"))
     yield from evidence.faults
     yield from _summary(study)
     if study.context.base:
