@@ -56,14 +56,18 @@ def test_any_part_of_a_pipe_fails_it_unless_the_last_stops_reading(project):
         "tee": "false | tee /dev/null",
         "negated": "! yes | grep -q y",
         "head": "yes | head -1",
+        "mixed": "false | tee /dev/null\necho y | grep -q y",
+        "early": "yes | sed 1q",
         "either": "false || true",
         "same": "echo 'a\\tb' | cat",
     }
     project.manifest(tasks)
     result = project.doit("ci")
-    assert result.having("failed") == ["negated", "tee"]
+    assert result.having("failed") == ["early", "mixed", "negated", "tee"]
+    assert "set +o pipefail" in result.task("early")["findings"][0]["hint"]
     shell = subprocess.check_output(tasks["same"], shell=True, text=True)
     assert project.read(result.task("same")["log"]) == shell
+    assert 'put "$@" where they belong' in project.doit("tee", "--", "-k").out
 
 
 def test_fail_fast_ends_the_others(project):

@@ -58,19 +58,23 @@ class Run(Command):  # type: ignore[misc]
 def _as_typed(in_args: list[str]) -> list[str]:
     """doit has taken every name=value out of the command line, even those after `--`."""
     typed = sys.argv[1:]
+    words = takewhile("--".__ne__, typed)
+    names = [
+        word for word in words if "=" in word and word[0] != "-" and not flags.is_variable(word)
+    ]
     if "--" not in typed:
-        return list(in_args)
+        return [*in_args, *names]
     after = typed[typed.index("--") + 1 :]
     kept = sum(1 for word in after if word[:1] == "-" or "=" not in word)
     before = in_args[: len(in_args) - kept]
-    return [*(before[:-1] if before[-1:] == ["--"] else before), "--", *after]
+    return [*(before[:-1] if before[-1:] == ["--"] else before), *names, "--", *after]
 
 
 def _refuse_variables() -> None:
     """They are for dodo.py's `get_var`, and would otherwise be dropped without a word."""
     for word in takewhile("--".__ne__, sys.argv[1:]):
-        if (name := word.partition("=")[0]) != word and name.isidentifier():
-            hint = f"put it before `doit`, and give the task `pass_env: {name}`"
+        if flags.is_variable(word):
+            hint = f"put it before `doit`, and give the task `pass_env: {word.partition('=')[0]}`"
             raise flags.wrong(f"no task would see {word}", hint)
 
 

@@ -26,6 +26,7 @@ from gatewright.workspace.places import show
 from gatewright.workspace.stamps import look, stamp
 
 _KEPT = ("tests", "checks", "notes", "tables", "facts")  # of its details, a reused task shows these
+_FROM_LAST_RUN = {"--lf", "--last-failed", "--sw", "--stepwise", "--testmon", "--onlyFailures"}
 
 
 class _Started(NamedTuple):
@@ -34,7 +35,7 @@ class _Started(NamedTuple):
     at: float
     mode: str  # "observed", "conservative", or "" if nothing will be keyed on it
     inputs: Snapshot | None
-    staying: dict[str, int]  # stamps of the tracked outputs, which were not cleared
+    staying: dict[str, tuple[int, str]]  # the stamp and state of each output that git tracks
     notes: list[str]
     moment: int  # see `Overtaking`
 
@@ -130,7 +131,8 @@ class Execution:
         task, name = started.task, started.task.name
         paths = outputs.existing(self.root, task)
         earlier, self.checkout.made[name] = self.checkout.made.get(name, []), paths
-        written = [p for p in paths if started.staying.get(p) != stamp(look(f"{self.root}/{p}"))]
+        before = {path: was for path, (was, _) in started.staying.items()}
+        written = [p for p in paths if before.get(p) != stamp(look(f"{self.root}/{p}"))]
         outcome = judging.judge(self.root, task, ran, written, self.outcomes)
         details = mask(outcome.details, self.keys.secrets) | {"start": round(started.at, 3)}
         details |= {"key": started.mode} if started.mode else {}
@@ -147,6 +149,15 @@ class Execution:
         if started.inputs:
             now = self.keys.tree.inputs(task)
             changed = [show(*place) for place in moved(self.checkout.files, started.inputs, now)]
+
+        # Unobserved, it may have read them first, as a formatter does.
+        rewritten = [
+            path
+            for path, (_, state) in started.staying.items()
+            if started.mode == "conservative" and self.checkout.files.state_of(path) != state
+        ]
+        if rewritten:
+            made = made._replace(problem=f"{rewritten[0]}, which git tracks, changed while it ran")
 
         def settle(effects: Effects) -> None:
             late = self.checkout.files.mtimes.freshen()  # too late for this task's tools
@@ -225,7 +236,11 @@ class Execution:
         )
         if outcome.status != "passed" or task.cache is False:
             return outcome
-        problem = made.problem or _obstacle(task, effects) or self._save(task, shape, result)
+        problem = (
+            made.problem
+            or _obstacle(task, self.keys.args(task), effects)
+            or self._save(task, shape, result)
+        )
         if problem:
             checkout.last[task.name] = "", f"last time {problem}"
             return outcome.adding("notes", [f"not stored: {problem}"])
@@ -267,10 +282,12 @@ class Execution:
             self.sweeper.sweep()
 
 
-def _obstacle(task: Task, effects: Effects) -> str:
+def _obstacle(task: Task, args: tuple[str, ...], effects: Effects) -> str:
     if effects.changed:
         nearest = min(effects.changed, key=lambda path: path[0] in "/~")
         return f"{nearest} changed while it ran"
+    if flags := _FROM_LAST_RUN.intersection(" ".join([*task.steps, *args]).split()):
+        return f"with {min(flags)}, the last run decides which tests are run"
     if effects.doubt and not task.cache:
         return f"{effects.doubt}; `cache: true` reuses it all the same"
     return ""

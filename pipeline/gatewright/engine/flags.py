@@ -73,6 +73,12 @@ def wrong(message: str, hint: str = "") -> Refusal:
     return Refusal(Finding("usage/command-line", message, hint=hint or "see `doit ci --help`"))
 
 
+def is_variable(word: str) -> bool:
+    """name=value is for doit's `get_var`. A task's name may hold `=` too, from a file's."""
+    name, sign, _ = word.partition("=")
+    return bool(sign) and ":" not in name and not name.startswith("-")
+
+
 def parse(argv: list[str], take_options: Callable[[str, list[str]], list[str]]) -> Flags:
     """`take_options` lets a task of dodo.py take its own options from the words after its name."""
     cut = argv.index("--") if "--" in argv else len(argv)
@@ -81,7 +87,7 @@ def parse(argv: list[str], take_options: Callable[[str, list[str]], list[str]]) 
     while words:
         word, *words = words
         if not word.startswith("-"):
-            if "=" not in word:  # name=value is a variable for doit's get_var
+            if not is_variable(word):
                 names.append(word)
                 words = take_options(word, words)
             continue

@@ -8,6 +8,7 @@ import sys
 
 from gatewright.engine.keys import Keys
 from gatewright.engine.outputs import log_path
+from gatewright.engine.plan import takes_arguments
 from gatewright.model.task import NESTED, STATE, Task, file_name
 from gatewright.workspace.processes import shell
 from gatewright.workspace.supervisor import Job
@@ -36,7 +37,7 @@ def build(keys: Keys, task: Task, cache: str, observed: bool) -> Job:
 
 def _steps(task: Task, args: tuple[str, ...]) -> list[list[str]]:
     steps = [step.strip() for step in task.steps]
-    if args and not any(re.search(r"\$\{?[@*]", step) for step in steps):
+    if args and not takes_arguments(task):
         steps[-1] += " " + shlex.join(args)
     return [_command(step, args) for step in steps]
 

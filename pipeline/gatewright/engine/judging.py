@@ -11,7 +11,7 @@ from gatewright.engine.jobs import scratch
 from gatewright.engine.outputs import log_path
 from gatewright.model.findings import Finding, Location, Refusal
 from gatewright.model.outcome import ACCEPTED, Outcome
-from gatewright.model.task import MANIFEST, Task
+from gatewright.model.task import Task
 from gatewright.model.units import show_seconds
 from gatewright.workspace import globs
 
@@ -19,7 +19,7 @@ _MOST_FAILED_TESTS = 200
 
 
 def _fault(task: Task, code: str, message: str, hint: str = "") -> Finding:
-    return Finding(code, message, Location(MANIFEST, task.line) if task.line else None, hint)
+    return Finding(code, message, task.location, hint)
 
 
 def judge(
@@ -66,6 +66,8 @@ def _signal_name(number: int) -> str:
 def _exit_hint(ran: Mapping[str, Any]) -> str:
     if ran["exit"] == 127:
         return "a program or its `dir` was not found; is a virtualenv not active?"
+    if ran["exit"] == 128 + signal.SIGPIPE:
+        return "a pipe's reader stopped early; to allow that, begin with `set +o pipefail;`"
     program = ran.get("trace", {}).get("privileged")
     return f"{program} gains no privileges while observed; add `observe: false`" if program else ""
 

@@ -15,9 +15,10 @@ from gatewright.manifest import graph
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
 from gatewright.workspace import environment, git, masking
-from gatewright.workspace.byproducts import is_incidental
-from gatewright.workspace.contents import short
+from gatewright.workspace.byproducts import is_coverage_data, is_incidental
+from gatewright.workspace.contents import short, state
 from gatewright.workspace.digests import Selection, is_listed
+from gatewright.workspace.stamps import look
 
 if TYPE_CHECKING:
     from gatewright.engine.tree import Tree
@@ -73,6 +74,9 @@ class Keys:
         if asked not in self._environments:
             passed, keyed = environment.build(self.outer, *asked[:3])
             parts = {f"${n}": self._portable(passed[n]) for n in keyed if n not in task.env}
+            if index := passed.get("GIT_INDEX_FILE"):  # in a hook: what is about to be committed
+                path = os.path.join(self.checkout.root, index)
+                parts["$GIT_INDEX_FILE"] = state(bytes, path, look(path))
             self._environments[asked] = passed, parts
         return self._environments[asked]
 
@@ -167,13 +171,14 @@ class Keys:
 
         A task with `outputs` stands for them, so a re-run that makes the same files stops there.
         One without may have left anything anywhere, so it stands for its whole fingerprint; but an
-        observed dependant is keyed on whatever it reads of that, outside cargo's build cache.
+        observed dependant is keyed on whatever it reads of that, outside cargo's build cache and
+        coverage data.
         """
         outputs = [f"{p}\0{o.state}" for p, o in sorted(result.outputs.items()) if p != log]
         products = map("\0".join, sorted((result.products | result.incidental).items()))
-        declares = len(task.outputs) > len(task.junit) + len(task.coverage)
-        whole = [] if declares else [result.fingerprint.digest]
-        unseen = whole if BUILDS in result.found or READS not in result.found else []
+        measured = any(map(is_coverage_data, result.incidental))
+        whole = [result.fingerprint.digest] if measured or not task.declares else []
+        unseen = whole if measured or BUILDS in result.found or READS not in result.found else []
         earlier = [self.outcomes[name].lineage.split(" ") for name in self._before(task)]
         seen = [*outputs, *unseen, *(digests[0] for digests in earlier)]
         rest = [*outputs, *whole, *products, *(digests[-1] for digests in earlier)]

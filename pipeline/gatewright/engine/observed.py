@@ -58,7 +58,12 @@ class Sorter:
         self.root, self.areas = self.checkout.root, Areas(self.checkout.root)
         self.seen: dict[str, dict[str, int]] = trace["seen"]
         self.opened: dict[str, set[str]] = trace["opened"]
-        self.edited: dict[str, str | None] = trace["edited"]
+        # SQLite opens for writing even to read, as `coverage report` does.
+        self.edited: dict[str, str | None] = {
+            path: before
+            for path, before in trace["edited"].items()
+            if not (byproducts.is_coverage_data(path) and self.untouched(path))
+        }
         self.is_output = globs.matcher(task.outputs)
         self.unimportant = globs.matcher(task.unimportant)
         self.also: set[str] = set()
@@ -97,8 +102,16 @@ class Sorter:
         shape, found = Shape(selection, sorted(self.also)), {keys.READS: self.snapshot.digest}
         notes = tuple(self.undeclared(chosen))
         edited = tuple(filter(None, map(self.relative, self.edited)))
-        doubt = self.trace["doubt"]
+        doubt = self.trace["doubt"] or next(self.read_after_moving(), "")
         return Effects(shape, found, products, incidental, self.changed, doubt, notes, edited)
+
+    def read_after_moving(self) -> Iterator[str]:
+        """What it reads in a folder that it has moved counts as its own, which these are not."""
+        for target, source in self.trace["moved_in"].items():
+            folder, _, name = source.rpartition("/")
+            given = self.seen[folder][name] and self.areas[source] is Area.PLAIN
+            if given and self.relative(source) and any(within(f, target) for f in self.opened):
+                yield f"it moved the folder {self.relative(source)}, and then read in it"
 
     def relative(self, path: str) -> str | None:
         return path[len(self.root) + 1 :] if path.startswith(self.root + "/") else None
@@ -127,7 +140,11 @@ class Sorter:
         if self.passed_over(folder):
             if self.areas[os.path.dirname(folder)] is Area.ARTIFACTS:
                 self.also.add(keys.BUILDS)
-            return set()
+            if (lead := self.relative(f"{folder}/")) is None or self.made_whole(folder):
+                return set()
+            # Whatever its folder is marked as, a file that git tracks is no tool's cache.
+            names = seen.keys() - self.own_names.get(folder, ())
+            return {name for name in names if lead + name in self.checkout.tracked}
         names = seen.keys() - self.own_names.get(folder, ())
         if folder in self.machine.ancestors:  # the way down to the checkout says nothing
             return {name for name in names if not within(self.root, f"{folder}/{name}")}
@@ -145,6 +162,10 @@ class Sorter:
         if self.task.unimportant:
             names = {n for n in names if not self.unimportant(lead + n + "/" * (seen[n] == 1))}
         return names
+
+    def untouched(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return self.seen[folder][name] == stamp(look(path))
 
     def was_opened(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
@@ -260,7 +281,7 @@ class Sorter:
 
     def products(self) -> tuple[dict[str, str], dict[str, str]]:
         paths = set(self.own) | {p for p in self.edited if byproducts.is_note(p.split("/")[-1])}
-        for top in self.trace["moved_in"] & self.own:
+        for top in self.trace["moved_in"].keys() & self.own:
             paths.update(f"{top}/{path}" for path in globs.expand(top, ["**"], globs.only_git))
         products: dict[str, str] = {}
         incidental: dict[str, str] = {}

@@ -5,12 +5,19 @@ import stat
 import time
 from contextlib import suppress
 
-from gatewright.cache.results import Output, Result
+from gatewright.cache.results import Output, Result, Unusable
 from gatewright.cache.store import Store
 from gatewright.engine.checkout import Checkout
 from gatewright.model.task import STATE, Task, file_name
 from gatewright.workspace import globs
 from gatewright.workspace.stamps import MISSING, look, stamp
+
+_TYPESCRIPT = ("package.json", "tsconfig.json")
+_BUILD_INFO = (
+    "**/*.tsbuildinfo",
+    "node_modules/.tmp/*.tsbuildinfo",
+    "node_modules/.cache/*.tsbuildinfo",
+)
 
 
 def log_path(task: Task) -> str:
@@ -72,22 +79,47 @@ def _remove_empty(root: str, task: Task, folder: str) -> None:
             folder = os.path.dirname(folder)
 
 
-def clear(checkout: Checkout, task: Task) -> tuple[dict[str, int], list[str]]:
-    """Before it runs. Gives the stamps of the outputs that stay, and notes for the user."""
+def clear(checkout: Checkout, task: Task) -> tuple[dict[str, tuple[int, str]], list[str]]:
+    """Before it runs. Gives the stamp and state of each output that stays, and notes."""
     root, paths = checkout.root, existing(checkout.root, task)
     notes = remove(checkout, task, paths)
-    with suppress(FileNotFoundError):
-        os.unlink(f"{root}/{log_path(task)}")
+    # Left standing, a folder would pass for one that the task has made.
+    for folder in set(task.outputs).difference(paths) if paths else ():
+        with suppress(OSError):
+            os.rmdir(f"{root}/{folder}")
+    for path in (*_left_notes(checkout, task), log_path(task)):
+        with suppress(FileNotFoundError):
+            os.unlink(f"{root}/{path}")
     for report in task.junit + task.coverage:  # not every tool makes its report's folder
         folder, rest = globs.split(report)
         os.makedirs(f"{root}/{folder if rest else os.path.dirname(folder)}", exist_ok=True)
-    return {path: was for path in paths if (was := stamp(look(f"{root}/{path}")))}, notes
+    stamps = {path: was for path in paths if (was := stamp(look(f"{root}/{path}")))}
+    return {path: (was, checkout.files.state_of(path)) for path, was in stamps.items()}, notes
+
+
+def _left_notes(checkout: Checkout, task: Task) -> list[str]:
+    """Tools' notes that would spoil a run. `coverage combine` takes in the parts of earlier runs,
+    and tsc does not write again what its build info says is there."""
+    own = checkout.products.get(task.name, ())
+    paths = [path for path in own if path.rpartition("/")[2].startswith(".coverage.")]
+    folder = f"{checkout.root}/{task.dir}"
+    if (
+        task.steps
+        and task.declares
+        and any(os.access(f"{folder}/{n}", os.F_OK) for n in _TYPESCRIPT)
+    ):
+        places = (globs.rooted(glob, globs.escape(task.dir)) for glob in _BUILD_INFO)
+        others = [left for name, left in checkout.products.items() if name != task.name]
+        found = globs.expand(checkout.root, places)
+        paths += [path for path in found if path in own or not any(path in o for o in others)]
+    return [path for path in paths if path not in checkout.tracked]
 
 
 def restore(
-    checkout: Checkout, store: Store, task: Task, result: Result, dry: bool
+    checkout: Checkout, store: Store, task: Task, result: Result, dry: bool, fresh: bool = False
 ) -> tuple[list[str], list[str]]:
     """Make the outputs exactly the stored set. Gives the paths that this changed, and notes.
+    A `fresh` result was made from the files that are here now.
 
     Raises OSError or Unusable, and then has written nothing that a run would not replace.
     """
@@ -100,8 +132,13 @@ def restore(
 
     is_output = globs.matcher(task.outputs)
     declared = lambda path: path == log or is_output(path) or is_output(f"{path}/")  # noqa: E731
-    extra = [path for path in extra if path not in checkout.tracked]
+    present = (path for path in (*changed, *extra) if os.path.lexists(f"{root}/{path}"))
+    tracked = {path for path in present if path != log and path in checkout.tracked}
+    extra = [path for path in extra if path not in tracked]
     outputs.check(root, stored, changed, declared, extra)
+    # These may be somebody's work, and a run would find them as they are.
+    if tracked and not fresh:
+        raise Unusable(f"{min(tracked)}, an output that git tracks, is not as it left it")
     if dry:
         for path in changed:
             folder, _, name = f"./{path}".rpartition("/")

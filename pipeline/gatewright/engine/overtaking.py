@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from gatewright.engine.checkout import Checkout
 from gatewright.manifest import graph
+from gatewright.model.findings import Finding
+from gatewright.model.task import Task
 from gatewright.workspace import globs
 from gatewright.workspace.digests import Selection, is_listed, names_in
 from gatewright.workspace.places import show
@@ -75,6 +77,20 @@ class Overtaking:
             {n: (write.writer, write.path) for n, write in firsts if write} if self.writes else {}
         )
 
+    def unplanned(self, selected: Collection[str]) -> Iterator[tuple[Task, Finding]]:
+        """`each` is expanded before the run, so a file that a task then made has had no task."""
+        checkout = self.checkout
+        for patterns, planned in checkout.manifest.each.items() if self.writes else ():
+            known, wanted = set(planned), globs.matcher(patterns)
+            members = (t for t in map(checkout.tasks.__getitem__, selected) if "FILE" in t.values)
+            task = next((t for t in members if _file_of(t) in known), None)
+            for write in (write for names in self.writes.values() for write in names.values()):
+                new = task and write.path not in known and wanted(write.path)
+                if task and new and write.path in globs.expand(checkout.root, patterns):
+                    message = f"{write.writer} made {write.path} too late for `each`"
+                    yield task, Finding("each/outdated", message, task.location, "run again")
+                    break
+
     def _culprits(self, reader: str, read: _Read) -> Iterator[_Write]:
         for selection, digest in read.selections:
             for folder in sorted(self.writes.keys() & selection.keys()):
@@ -97,3 +113,7 @@ class Overtaking:
         for name in sorted(writes.keys() & (names | listed)):
             if writes[name].number > since and writes[name].writer != reader:
                 yield name, writes[name]
+
+
+def _file_of(task: Task) -> str:
+    return globs.rooted(task.values["FILE"], task.dir)

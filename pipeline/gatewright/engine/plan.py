@@ -1,5 +1,6 @@
 """Which tasks a command line selects."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from gatewright.engine.flags import Flags, wrong
 from gatewright.manifest import graph
 from gatewright.model.findings import did_you_mean
 from gatewright.model.task import Task
+
+_QUOTED, _ENDS_ELSEWHERE = r"'[^']*'|\"[^\"]*\"", r"((?<!\|)\|(?!\|)|\s#)[^\n;&]*$"
 
 
 class Plan(NamedTuple):
@@ -36,6 +39,11 @@ def resolve(tasks: graph.Tasks, words: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def takes_arguments(task: Task) -> bool:
+    """Whether its command says where they go. Otherwise they are added to its end."""
+    return any(re.search(r"\$\{?[@*]", step) for step in task.steps)
+
+
 def make(tasks: graph.Tasks, flags: Flags, default: Iterable[str] = ("ci",)) -> Plan:
     selected = list(flags.names or default)
     names = resolve(tasks, selected)
@@ -46,4 +54,8 @@ def make(tasks: graph.Tasks, flags: Flags, default: Iterable[str] = ("ci",)) -> 
     named = {name for name in selected if name in tasks and not tasks[name].is_group}
     needed = graph.leaves(tasks, (name for task in working for name in task.needs))
     addressed = set(graph.leaves(tasks, names)) if flags.args else set()
+    for task in (tasks[name] for name in sorted(addressed) if not takes_arguments(tasks[name])):
+        if task.steps and re.search(_ENDS_ELSEWHERE, re.sub(_QUOTED, "", task.steps[-1].strip())):
+            message = f"'{task.name}' ends in a pipe or a comment, which would get the arguments"
+            raise wrong(message, 'put "$@" where they belong')
     return Plan(selected, order, addressed, named, set(needed))

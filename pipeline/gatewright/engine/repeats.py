@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from gatewright.manifest import graph
-from gatewright.model.findings import Finding, Location
+from gatewright.model.findings import Finding
 from gatewright.model.outcome import GOOD, Outcome
-from gatewright.model.task import MANIFEST, Task
+from gatewright.model.task import Task
 
 MOST_REPEATS = 3  # tasks that keep changing each other's files would never end
 
@@ -41,8 +41,8 @@ class Repeats:
         if self.counts[task.name] > MOST_REPEATS:
             writer, path = self.causes[task.name]
             message = f"it reads {path}, and {writer} keeps changing that"
-            where, hint = Location(MANIFEST, task.line), "order the two with `needs` or `after`"
-            return earlier.failing(Finding("task/unordered", message, where, hint))
+            hint = "order the two with `needs` or `after`"
+            return earlier.failing(Finding("task/unordered", message, task.location, hint))
         reopened = self.superseded.keys() & graph.leaves(self.tasks, task.waits_for)
         same = all(_essence(self.outcomes[n]) == _essence(self.superseded[n]) for n in reopened)
         return earlier if same and task.name not in self.chosen else None

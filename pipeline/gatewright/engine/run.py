@@ -118,6 +118,8 @@ class _Run:
                 scheduler.run(flags.fail_fast, lambda: self.signal)
             finally:
                 display.close()
+            for task, finding in local.finder.overtaking.unplanned(order):
+                self.outcomes[task.name] = self.outcomes[task.name].failing(finding)
             self._tidy(local)
             final = self._record(finished=True)
             display.summarise(final)

@@ -14,6 +14,7 @@ from gatewright.model.task import MANIFEST, Task, file_name, out_folder
 from gatewright.workspace import globs
 
 MAX_TASKS = 100_000
+_EACH_HINT = "mend the glob; it is expanded before any task has run"
 
 
 class Expansion:
@@ -130,11 +131,13 @@ class Expansion:
 
     def inputs(self, at: Keys, entry: dict[str, Any], folder: str) -> list[str]:
         groups = self.document.data.get("files", {})
+        variables = (*entry.get("matrix", ()), *["FILE"] * ("each" in entry))
         result: list[str] = []
         for index, glob in enumerate(_texts(entry, "inputs")):
             keys = (*at, "inputs", index)
             sign, name = ("!", glob[2:]) if glob.startswith("!$") else ("", glob[1:])
-            if not glob.startswith(("$", "!$")):
+            variable = name not in groups and name.lstrip("{").startswith(variables)
+            if variable or not glob.startswith(("$", "!$")):
                 written = {globs.rooted(glob, globs.escape(folder)): keys}
             elif name in groups:
                 written = {
@@ -159,7 +162,7 @@ class Expansion:
             patterns = tuple(globs.rooted(g, globs.escape(folder)) for g in _texts(entry, "each"))
             axes["FILE"] = [posixpath.relpath(f"/{p}", f"/{folder}") for p in self.find(patterns)]
             if not axes["FILE"]:
-                self.fault((*at, "each"), "no-match", "`each` matches no file", "mend the glob")
+                self.fault((*at, "each"), "no-match", "`each` matches no file", _EACH_HINT)
         if math.prod(map(len, axes.values())) > MAX_TASKS:
             self.fault(at, "too-large", f"this makes over {MAX_TASKS:,} tasks")
             return {}
@@ -179,6 +182,7 @@ class Expansion:
                 values=values,
                 env={**task.env, **values},
                 inputs=fill(task.inputs),
+                unimportant=fill(task.unimportant),
                 outputs=fill(task.outputs),
                 junit=fill(task.junit),
                 coverage=fill(task.coverage),

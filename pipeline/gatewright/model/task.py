@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from gatewright.model.findings import Location
+
 MANIFEST = "manifests/pipeline.yaml"
 STATE = ".gatewright"
 NESTED = "GATEWRIGHT_RUNNING_IN"  # the variable that tells a task's own `doit` whose child it is
@@ -42,6 +44,15 @@ class Task(NamedTuple):
     description: str = ""
     line: int = 0
     in_dodo: bool = False  # one of the user's own `task_*` functions
+
+    @property
+    def location(self) -> Location | None:
+        return Location(MANIFEST, self.line) if self.line else None
+
+    @property
+    def declares(self) -> bool:
+        """Whether it has outputs besides its reports."""
+        return len(self.outputs) > len(self.junit) + len(self.coverage)
 
     @property
     def is_group(self) -> bool:

@@ -12,7 +12,7 @@ from gatewright.model.task import STATE
 class Area(Enum):
     PLAIN = "plain"
     CACHE = "cache"  # neither input nor product
-    # Cargo's target folder, outside its caches: programs and reports that another task may use.
+    # Cargo's or Meson's build folder, outside caches: programs and reports for other tasks.
     ARTIFACTS = "artifacts"
 
 
@@ -38,6 +38,11 @@ def temporary_folder() -> str:
 def is_note(name: str) -> bool:
     """A file that a tool keeps beside the sources. It counts only for a task that opens it."""
     return name in _NOTE_NAMES or name.startswith(_NOTE_STARTS) or name.endswith(_NOTE_ENDS)
+
+
+def is_coverage_data(path: str) -> bool:
+    """A note that is meant for a later command."""
+    return path.rpartition("/")[2].startswith(".coverage") or path.endswith(".profraw")
 
 
 def notes_among(names: Collection[str]) -> set[str]:
@@ -75,7 +80,8 @@ def enter(parent: Area, folder: str) -> Area:
         return Area.PLAIN
     # cargo tags its folder only if it is the one to make it.
     beside_crate = name == "target" and (tagged or os.access(f"{folder}/../Cargo.toml", os.F_OK))
-    if beside_crate or os.access(f"{folder}/.rustc_info.json", os.F_OK):
+    by_meson = tagged and os.access(f"{folder}/meson-info", os.F_OK)
+    if beside_crate or by_meson or os.access(f"{folder}/.rustc_info.json", os.F_OK):
         return Area.ARTIFACTS
     if tagged or (name == "node_modules" and _only_caches(folder)):
         return Area.CACHE

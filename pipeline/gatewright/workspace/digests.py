@@ -143,6 +143,8 @@ class Files:
                 result.append(self.listing(folder, spec, entries(where)))
             elif not stat.S_ISREG(status.st_mode) or name == ".git":
                 result.append(contents.state(self.places.portable, f"{where}/{name}", status))
+                if stat.S_ISLNK(status.st_mode) and is_source_folder(folder):
+                    self.mtimes.check_link(f"{folder}/{name}", status)
             else:
                 seen = known.get(name)
                 if not seen or seen[0] != hash(fields(status)):

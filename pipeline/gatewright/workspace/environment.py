@@ -44,7 +44,10 @@ def select(names: Iterable[str], patterns: Iterable[str]) -> set[str]:
 def named_by(task: Task) -> tuple[str, ...]:
     """Variables that a task's commands, or a gate's settings, mention."""
     if not task.kind:
-        return tuple(name for step in task.steps if "$" in step for name in _NAMED.findall(step))
+        names = [name for step in task.steps if "$" in step for name in _NAMED.findall(step)]
+        # Others do without, or a test's own repository would write to the index of the commit.
+        staged = any(" --cached" in step or "-staged" in step for step in task.steps)
+        return (*names, "GIT_INDEX_FILE") if staged else tuple(names)
     texts = list(_texts(task.settings))
     return (*(name for text in texts for name in _NAMED.findall(text)), *filter(str.isupper, texts))
 

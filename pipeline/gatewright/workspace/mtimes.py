@@ -10,6 +10,9 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
+from gatewright.workspace.places import within
+from gatewright.workspace.stamps import look
+
 _SECOND = 1_000_000_000
 _PYTHON = (".py", ".pyi")
 
@@ -35,6 +38,14 @@ class Mtimes:
         backdated = status.st_mtime_ns < self.last_ran < status.st_ctime_ns < self.opened
         if backdated or (path.endswith(_PYTHON) and coarse(status) == coarse_before):
             self.misleading.add(path)
+
+    def check_link(self, path: str, status: os.stat_result) -> None:
+        """A link that is new since the last run may lead to a file that is older."""
+        if 0 < self.last_ran < status.st_ctime_ns < self.opened:
+            target = os.path.realpath(f"{self.root}/{path}")
+            older = os.path.isfile(target) and look(target).st_mtime_ns < self.last_ran
+            if older and within(target, self.root):
+                self.misleading.add("." + target[len(self.root) :])
 
     def check_bytecode(self, folder: str, statuses: Mapping[str, os.stat_result]) -> None:
         """A file may have been compiled and then edited within one second, out of our sight."""

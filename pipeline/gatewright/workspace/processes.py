@@ -39,7 +39,8 @@ class Completed(NamedTuple):
 def shell(script: str, *args: str) -> list[str]:
     """The command that runs a script. Its first failure ends it, in any line or part of a pipe."""
     program = ["/bin/sh"]
-    if re.search(r"(?<!\|)\|(?!\|)", script) and not re.search(_STOPS_READING, script):
+    piped = re.search(r"(?<!\|)\|(?!\|)", script)
+    if piped and (re.search(r"\|\s*tee\b", script) or not re.search(_STOPS_READING, script)):
         if os.path.realpath("/bin/sh").endswith("dash"):  # which has no pipefail
             program = ["/bin/bash", "--posix", "-O", "xpg_echo"]
         program += ["-o", "pipefail"]

@@ -132,7 +132,7 @@ class Depot:
     ) -> tuple[list[str], list[str]]:
         """As `outputs.restore` does for a cache hit, with the same refusals."""
         result = Result({}, {}, dict(made), {}, {}, {})
-        done = outputs.restore(checkout, self, task, result, False)  # type: ignore[arg-type]
+        done = outputs.restore(checkout, self, task, result, False, fresh=True)  # type: ignore[arg-type]
         checkout.made[task.name] = list(made)
         return done
 

@@ -24,7 +24,7 @@ class Accesses:
         self.listings: dict[str, dict[str, bool]] = {}
         self.own: set[str] = set()  # made or wholly replaced, with nothing read from before
         self.edited: dict[str, str | None] = {}  # otherwise written, with their state before
-        self.moved_in: set[str] = set()  # folders that a rename put in place
+        self.moved_in: dict[str, str] = {}  # folders that a rename put in place, and from where
         self.privileged = ""  # a set-user-id program that was started
         # The real path of each folder and file, as it was spelled.
         self.real_folders: dict[str, str] = {"": ""}
@@ -131,10 +131,11 @@ class Accesses:
             self.own.add(path)
 
     def rename(self, source: str, target: str) -> None:
-        mode = self.write(source, "update", follow=False)[1].st_mode
+        origin, status = self.write(source, "update", follow=False)
+        mode = status.st_mode
         path, replaced = self.write(target, "replace", follow=False)
         if stat.S_ISDIR(mode):
-            self.moved_in.add(path)
+            self.moved_in[path] = origin
         if not stat.S_ISREG(mode) or stat.S_ISLNK(replaced.st_mode):
             self.relink()
 
