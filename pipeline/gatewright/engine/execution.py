@@ -15,6 +15,7 @@ from gatewright.engine.effects import Effects, Snapshot, moved
 from gatewright.engine.explain import latest_key
 from gatewright.engine.pool import Pool
 from gatewright.engine.reuse import Finder, unobservable
+from gatewright.engine.surroundings import Machine
 from gatewright.engine.unobserved import Sweeper
 from gatewright.model.findings import Finding
 from gatewright.model.outcome import Outcome
@@ -60,8 +61,8 @@ class Execution:
         self.summarised: set[str] = set()
 
     @cached_property
-    def machine(self) -> observed.Machine:
-        return observed.Machine(self.checkout)
+    def machine(self) -> Machine:
+        return Machine(self.checkout)
 
     def start(self, task: Task, reason: str, observe: bool = True) -> None:
         mode = "observed" if observe and not unobservable(task) else "conservative"

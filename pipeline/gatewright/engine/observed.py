@@ -3,52 +3,19 @@
 import json
 import os
 import stat
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-import gatewright
 from gatewright.cache.results import Shape
 from gatewright.engine import keys
-from gatewright.engine.checkout import Checkout
 from gatewright.engine.effects import Effects, Snapshot
+from gatewright.engine.surroundings import Machine
 from gatewright.model.task import Task
 from gatewright.workspace import byproducts, globs
 from gatewright.workspace.byproducts import Area, Areas
 from gatewright.workspace.digests import names_in
 from gatewright.workspace.places import show, within
 from gatewright.workspace.stamps import MISSING, look, stamp
-
-_SYSTEM = "/bin /etc /lib /lib32 /lib64 /nix /opt /run /sbin /snap /usr /var"
-# A bundler lists every folder above a project, in search of these.
-_SOUGHT_ABOVE = ("jsconfig.json", "node_modules", "package.json", "tsconfig.json")
-
-
-class Machine:
-    """What holds for every trace of a run."""
-
-    def __init__(self, checkout: Checkout) -> None:
-        self.checkout, self.places = checkout, checkout.places
-        self.ancestors = {a.rstrip("/") for a in self.places.ancestors}
-        self.temp = byproducts.temporary_folder()
-        tools = [os.path.dirname(p.rstrip("/")) for p in os.get_exec_path() if os.path.isabs(p)]
-        tools += [sys.prefix, sys.base_prefix, os.path.dirname(gatewright.__path__[0])]
-        installed = [*_SYSTEM.split(), *map(os.path.realpath, [*tools, *os.get_exec_path()])]
-        self.installed = tuple(f"{p}/" for p in installed if not within(checkout.root, p))
-        self.installed += (f"{self.places.home}/.",)
-
-    def neighbours(self, folder: str, names: Iterable[str]) -> list[str]:
-        """Those that are not the machine's own. They may have been reached from the checkout, as
-        `../lib` is, or by their own path. Which is unknown, so another checkout must agree on both.
-        """
-        if within(folder, self.checkout.root) or f"{folder}/".startswith(self.installed):
-            return []
-        paths = {name: f"{folder}/{name}/".replace("/./", "/") for name in names}
-        return [
-            name
-            for name, path in paths.items()
-            if not any(path.startswith(place) or place.startswith(path) for place in self.installed)
-        ]
 
 
 class Sorter:
@@ -86,7 +53,7 @@ class Sorter:
     def effects(self) -> Effects:
         chosen = {folder: names for folder in self.seen if (names := self.inputs_in(folder))}
         listed = {f: rule for f in self.trace["listings"] if (rule := self.listing(f)) is not None}
-        selection, origins = self.above(), {}
+        selection, origins = self.machine.above(self.seen, self.trace["listings"]), {}
         for folder in chosen.keys() | listed.keys():
             entries = ["."] * (folder in listed) + sorted(chosen.get(folder, ()))
             name = self.git_name(folder) or self.machine.places.name(folder or "/")
@@ -223,21 +190,6 @@ class Sorter:
         """A cache is left out of every listing, so naming it would only make shapes differ."""
         path = f"{folder}/{name}"
         return byproducts.is_note(name) or byproducts.enter(Area.PLAIN, path) is not Area.PLAIN
-
-    def above(self) -> dict[str, str]:
-        """What a tool looked for in each folder on the way up. Another checkout has other ones."""
-        ancestors = [a.rstrip("/") for a in self.machine.places.ancestors]
-        sought: dict[str, set[str]] = {}
-        if any(folder.rstrip("/") in ancestors for folder in self.trace["listings"]):
-            sought["^"] = set(_SOUGHT_ABOVE)
-        for folder, names in self.seen.items():
-            if ancestors and within(folder, ancestors[0] or "/") and not within(folder, self.root):
-                rest = folder[len(ancestors[0]) :]
-                for other in (self.root, *ancestors[1:2]):
-                    if common := names.keys() & self.seen.get(other + rest, ()):
-                        common -= {n for n in common if within(self.root, f"{folder}/{n}")}
-                        sought.setdefault("^" + rest, set()).update(common - {".git"})
-        return {folder: "\0".join(sorted(names)) for folder, names in sought.items() if names}
 
     def verify(self, name: str, folder: str) -> None:
         """Hold the states just taken against what the task met when it first looked."""

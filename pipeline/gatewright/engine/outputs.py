@@ -103,11 +103,8 @@ def _left_notes(checkout: Checkout, task: Task) -> list[str]:
     own = checkout.products.get(task.name, ())
     paths = [path for path in own if path.rpartition("/")[2].startswith(".coverage.")]
     folder = f"{checkout.root}/{task.dir}"
-    if (
-        task.steps
-        and task.declares
-        and any(os.access(f"{folder}/{n}", os.F_OK) for n in _TYPESCRIPT)
-    ):
+    builds = task.steps and task.declares
+    if builds and any(os.access(f"{folder}/{name}", os.F_OK) for name in _TYPESCRIPT):
         places = (globs.rooted(glob, globs.escape(task.dir)) for glob in _BUILD_INFO)
         others = [left for name, left in checkout.products.items() if name != task.name]
         found = globs.expand(checkout.root, places)

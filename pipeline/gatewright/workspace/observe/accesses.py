@@ -134,7 +134,7 @@ class Accesses:
         origin, status = self.write(source, "update", follow=False)
         mode = status.st_mode
         path, replaced = self.write(target, "replace", follow=False)
-        if stat.S_ISDIR(mode):
+        if path and stat.S_ISDIR(mode):
             self.moved_in[path] = origin
         if not stat.S_ISREG(mode) or stat.S_ISLNK(replaced.st_mode):
             self.relink()
