@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gatewright.kinds.corpus import server
+from gatewright.kinds.corpus import outcomes, server
 from harness import codes
 
 CAT = {"run": "cat $CASE"}
@@ -82,3 +82,10 @@ def test_a_reply_may_come_in_pieces_but_not_past_the_time_limit():
     assert Dripping(looks=1)._line(timeout=-1) == b"reply"
     with pytest.raises(server._Lost, match="timed out"):
         Dripping(looks=3)._line(timeout=-1)
+
+
+def test_only_depth_and_not_width_passes_the_limit_on_nesting():
+    deepest = "[" * outcomes.MAX_DEPTH + "]" * outcomes.MAX_DEPTH
+    assert len(outcomes.parse(f"[{deepest[1:-1]}, {deepest[1:-1]}]")) == 2
+    with pytest.raises(ValueError, match="nested over"):
+        outcomes.parse(f"[{deepest}]")
