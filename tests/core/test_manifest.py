@@ -74,6 +74,7 @@ WRONG = {
     "a: x\nb: {needs: a, timeout: 1s}": "a group cannot have 'timeout'",
     "a: {run: x, reports: {junit: j}}\nb: {run: x, from: a}": "only a gate reads reports",
     "a: x\nb: {uses: coverage, from: a, floor: 1}": "'a' declares no reports",
+    "a: {uses: coverage, floor: 0.9}": "a percentage, such as 90",
     "a: {run: x, timeout: soon}": "a duration such as 30s",
     "a: {run: x, cpus: 0}": "a whole number from 1, or all",
     "a: {run: x, pending: ' '}": "a written reason",

@@ -50,6 +50,26 @@ def test_build_info_is_cleared_with_the_outputs(project):
     project.doit("types")
     project.doit("build", "--force")
     assert (project.root / "dist/a.js").exists() and (project.root / "types.tsbuildinfo").exists()
+    project.doit("clean")
+    assert not (project.root / "a.tsbuildinfo").exists()
+
+
+def test_build_info_beside_an_output_elsewhere_is_cleared(project):
+    project.write({"b/tsconfig.json": "{}", "a/a.tsbuildinfo": ""})
+    build = {"run": "! test -e ../a/*.tsbuildinfo", "dir": "b", "outputs": "/*/dist"}
+    project.manifest({"build": build})
+    assert project.doit("ci").code == 0
+
+
+@needs_observation
+def test_a_target_of_dodo_py_overtakes_its_reader(project):
+    project.write({"src": "good", "out": "good"})
+    project.manifest({"check": "grep good out"})
+    make = {"actions": ["cp src out"], "file_dep": ["src"], "targets": ["out"]}
+    project.write("dodo.py", f"def task_make(): return {make}")
+    project.doit("check")
+    project.write("src", "bad")
+    assert project.doit("ci").having("failed") == ["check"]
 
 
 @needs_observation

@@ -58,6 +58,9 @@ class DodoRunner:
             details["log"] = log_path(task)
         own = self.dodo.tasks[task.name]
         paths = [os.path.relpath(path) for path in (*own.targets, *task.inputs)]
+        if ran["executed"]:
+            targets = [path for path in paths[: len(own.targets)] if not path.startswith("../")]
+            self.execution.finder.overtaking.wrote(task.name, targets)
         words = [
             *map(self.keys.checkout.files.state_of, paths),
             *self.keys.upstream(task, None).values(),

@@ -87,7 +87,7 @@ def clear(checkout: Checkout, task: Task) -> tuple[dict[str, tuple[int, str]], l
     for folder in set(task.outputs).difference(paths) if paths else ():
         with suppress(OSError):
             os.rmdir(f"{root}/{folder}")
-    for path in (*_left_notes(checkout, task), log_path(task)):
+    for path in (*left_notes(checkout, task), log_path(task)):
         with suppress(FileNotFoundError):
             os.unlink(f"{root}/{path}")
     for report in task.junit + task.coverage:  # not every tool makes its report's folder
@@ -97,7 +97,7 @@ def clear(checkout: Checkout, task: Task) -> tuple[dict[str, tuple[int, str]], l
     return {path: (was, checkout.files.state_of(path)) for path, was in stamps.items()}, notes
 
 
-def _left_notes(checkout: Checkout, task: Task) -> list[str]:
+def left_notes(checkout: Checkout, task: Task) -> list[str]:
     """Tools' notes that would spoil a run. `coverage combine` takes in the parts of earlier runs,
     and tsc does not write again what its build info says is there."""
     own = checkout.products.get(task.name, ())
@@ -105,7 +105,9 @@ def _left_notes(checkout: Checkout, task: Task) -> list[str]:
     folder = f"{checkout.root}/{task.dir}"
     builds = task.steps and task.declares
     if builds and any(os.access(f"{folder}/{name}", os.F_OK) for name in _TYPESCRIPT):
-        places = (globs.rooted(glob, globs.escape(task.dir)) for glob in _BUILD_INFO)
+        places = [globs.rooted(glob, globs.escape(task.dir)) for glob in _BUILD_INFO]
+        wanted = (glob.removesuffix("/**") for glob in task.outputs if glob[0] != "!")
+        places += [globs.rooted("../*.tsbuildinfo", glob) for glob in wanted]
         others = [left for name, left in checkout.products.items() if name != task.name]
         found = globs.expand(checkout.root, places)
         paths += [path for path in found if path in own or not any(path in o for o in others)]

@@ -1,6 +1,8 @@
 """Durations and sizes, as manifests spell them and as people read them."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _BYTES = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
@@ -36,3 +38,11 @@ def show_size(value: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spans(lines: Sequence[int], most: int | None = None) -> str:
+    """Sorted line numbers, as "3-4, 6"."""
+    groups = groupby(enumerate(lines), lambda at: at[1] - at[0])
+    runs = [[line for _, line in run] for _, run in groups]
+    shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:most]]
+    return ", ".join(shown + ["..."] * (len(shown) < len(runs)))

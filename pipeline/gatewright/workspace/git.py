@@ -75,6 +75,12 @@ def ignored(folder: Folder, candidates: Iterable[str]) -> set[str]:
     return {path[2:] for path in paths(answer)}
 
 
+def ignored_folders(folder: Folder) -> list[str]:
+    """The outermost of those that hold nothing that git tracks."""
+    listing = call(folder, "ls-files", "-zoi", "--exclude-standard", "--directory").stdout
+    return [path[:-1] for path in paths(listing) if path.endswith("/")]
+
+
 def default_branch(folder: Folder) -> str | None:
     names = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
     return next((name for name in names if commit(folder, name)), None)

@@ -73,13 +73,17 @@ def _compile(rest: str, contents: bool = True) -> Callable[[str], object]:
     return re.compile("|".join(expressions)).match
 
 
-def _worth_entering(rest: str, folders: bool) -> Callable[[str], object]:
+def _worth_entering(
+    rest: str, folders: bool, lead: str, unwanted: list[str]
+) -> Callable[[str], object]:
     """Says whether a match may lie below a folder."""
     parts, deep = rest.split("/"), not rest or "**" in rest
     # From `**`, or a slash inside braces, depth no longer says which part a name must match.
     fixed = list(takewhile(lambda p: "**" not in p and p.count("{") == p.count("}"), parts))
 
     def worth(path: str) -> object:
+        if any(_matches(p.removesuffix("/**"), lead + path) for p in unwanted):
+            return False
         depth = path.count("/")
         if depth >= len(parts) - 1 and not deep:
             return not folders and _compile(rest)(path)
@@ -143,17 +147,19 @@ def expand(
                 found.update([prefix] if stat.S_ISDIR(mode) == folders else [])
                 continue
         match, lead = _compile(rest, not folders), f"{prefix}/" if prefix else ""
-        met = trail._replace(links=set())
-        found.update(lead + path for path in _walk(top, rest, skip, folders, met) if match(path))
+        met, enter = trail._replace(links=set()), _worth_entering(rest, folders, lead, unwanted)
+        found.update(lead + path for path in _walk(top, enter, skip, folders, met) if match(path))
         trail.links.update(lead + path for path in met.links)
     if unwanted:
         return sorted(path for path in found if not any(_matches(p, path) for p in unwanted))
     return sorted(found)
 
 
-def _walk(top: str, rest: str, skip: Skip, folders: bool, trail: Trail) -> Iterator[str]:
-    """Paths below `top` that `rest` may match. Links are not followed."""
-    stack, enter = [("", "")], _worth_entering(rest, folders)
+def _walk(
+    top: str, enter: Callable[[str], object], skip: Skip, folders: bool, trail: Trail
+) -> Iterator[str]:
+    """Paths below `top` in the folders worth entering. Links are not followed."""
+    stack = [("", "")]
     while stack:
         lead, name = stack.pop()
         if name and skip(name, ()):  # unlisted, or an observed gate would be keyed on what is in it

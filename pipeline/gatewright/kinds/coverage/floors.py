@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from gatewright.kinds.coverage import unknown
 from gatewright.kinds.coverage.surface import Surface
 from gatewright.model.checks import Check, Passed
 from gatewright.model.findings import Finding, Location, Refusal, did_you_mean
+from gatewright.model.units import spans
 from gatewright.readers.coverage.counts import METRICS, Tally
 from gatewright.workspace import git, globs
 
@@ -64,14 +64,6 @@ def describe(tally: Tally) -> str:
 def shortfall(what: str, tally: Tally, floor: float) -> str:
     more = -(Fraction(str(floor)) * tally.total // -100) - tally.covered
     return f"{what}: {describe(tally)} is under the floor of {floor:g}%; cover {more:,} more"
-
-
-def spans(lines: list[int], most: int | None = None) -> str:
-    """Sorted line numbers, as "3-4, 6"."""
-    groups = groupby(enumerate(lines), lambda at: at[1] - at[0])
-    runs = [[line for _, line in run] for _, run in groups]
-    shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:most]]
-    return ", ".join(shown + ["..."] * (len(shown) < len(runs)))
 
 
 def total(each: Iterable[Totals]) -> Totals:

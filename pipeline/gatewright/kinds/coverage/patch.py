@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gatewright.kinds.context import Context
 from gatewright.kinds.coverage import floors, unknown
 from gatewright.kinds.coverage.surface import Surface
+from gatewright.model import units
 from gatewright.model.checks import Check, Note, Passed, Table
 from gatewright.model.findings import Finding, Location
 from gatewright.readers.coverage.counts import Tally
@@ -45,7 +46,7 @@ def hold(context: Context, patch: Patch, floor: float) -> Iterator[Check]:
         message = "this file changed and has code, but no report knows it"
         hint = "have the tests load it with coverage on, or `exclude` it"
         yield Finding("coverage/unknown-file", message, Location(name, line), hint)
-    spans = {name: floors.spans(lines) for name, lines in patch.uncovered.items()}
+    spans = {name: units.spans(lines) for name, lines in patch.uncovered.items()}
     if not floors.reaches(patch.tally, floor):
         message = floors.shortfall(f"lines changed since {patch.base[:10]}", patch.tally, floor)
         yield Finding("coverage/patch", message, context.where("patch"), "test the changed lines")

@@ -19,6 +19,9 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     yield from _rows(context, table, places)
     if settings["order"]:
         yield from _members(project, places)
+    elif not (settings["outside"] or settings["forbid"]):
+        hint = f"give it `order`; `gatewright inventory {context.task.name}` lists the members"
+        yield Finding("gate/empty", "it has no rule to check", context.where(), hint)
     yield from Rules(settings, context, project, places).check()
 
 

@@ -147,7 +147,9 @@ def _imports(
         return next((owners[above] for above in (path, *path.parents) if above in owners), None)
 
     top = globs.escape(context.show(folder)) if folder != context.root else "."
-    files = globs.expand(str(context.root), [globs.rooted(_SCRIPTS, top)])
+    # Ignored folders are not even listed, or a run of the tests would outdate this gate.
+    unwanted = [globs.rooted(f"!{globs.escape(p)}", top) for p in git.ignored_folders(folder)]
+    files = globs.expand(str(context.root), [globs.rooted(_SCRIPTS, top), *unwanted])
     for shown in sorted(set(files) - git.ignored(context.root, files)):
         path = context.root / shown
         if not (package := owner(path)) or not path.is_file():

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from gatewright.kinds.measure.comparison import Comparison
 from gatewright.model.checks import Table
-from gatewright.model.units import plural, show_size
+from gatewright.model.units import plural, show_size, spans
 
 Part = Mapping[str, Any]
 
@@ -90,10 +89,5 @@ def exclusions(excluded: Sequence[Part]) -> Iterator[Table]:
     for entry in excluded:
         lines[entry["reason"]].append(entry["line"])
     if lines:
-        rows = [[reason, len(found), _ranges(found)] for reason, found in lines.items()]
+        rows = [[reason, len(found), spans(found)] for reason, found in lines.items()]
         yield Table("excluded", ["reason", "samples", "lines of the log"], rows)
-
-
-def _ranges(numbers: Sequence[int]) -> str:
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -24,6 +24,12 @@ def check(settings: Settings, context: Context) -> Iterator[Check]:
     if context.base and not results:
         yield Note(f"the lines changed since {context.base} hold no check")
         yield Passed()
+    elif not results:
+        message = (
+            "its files hold no check to take away: no assertion, and no condition that rejects"
+        )
+        hint = "mend `files`, or name the project's own ways to reject in `errors`"
+        yield Finding("gate/empty", message, context.where("files"), hint)
     failures = _survivors(results)
     judged = known.judge(context, listed, failures, _covers(context, chosen, results))
     for failure in judged.new:
