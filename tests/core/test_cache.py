@@ -83,6 +83,29 @@ def test_an_unknown_file_among_the_outputs_is_moved_aside(project):
     assert sorted(path.read_text() for path in saved) == ["ignored", "mine", "mine too"]
 
 
+@pytest.mark.parametrize("command", ["ci", "clean", "--force"])
+def test_an_output_that_was_edited_by_hand_is_moved_aside(project, command):
+    project.manifest({"build": {"run": "echo made > out", "outputs": "out"}})
+    project.doit("ci")
+    assert "moved" not in project.doit("--force").out
+    project.write("out", "mine")
+    assert "out is an output, so it was moved" in project.doit(command).out
+    assert [p.read_text() for p in project.root.glob(".gatewright/displaced/*/out")] == ["mine"]
+
+
+def test_what_a_worktree_among_the_outputs_tracks_stays(project):
+    project.write({".gitignore": "site", "CNAME": "committed"})
+    project.manifest({"build": {"run": "touch site/index.html", "outputs": "site"}})
+    project.commit()
+    project.git("worktree", "add", "-q", "site")
+    project.write("site/CNAME", "edited")
+    assert [project.doit("ci").ran for _ in "12"] == [["build"], []]
+    project.doit("clean")
+    assert project.read("site/CNAME") == "edited" and "index.html" not in listing(
+        project.root / "site"
+    )
+
+
 @both
 def test_a_folder_that_a_glob_matches_stands_for_its_contents(project, observe):
     project.write({"p/a/src/x": "1", ".gitignore": "dist"})

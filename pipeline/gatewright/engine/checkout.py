@@ -16,20 +16,29 @@ from gatewright.workspace import byproducts, files, git, globs
 from gatewright.workspace.digests import Files
 from gatewright.workspace.places import Places
 
+_LAYOUT = 2  # of the state; a file with another is disregarded
+
 
 class Checkout:
     def __init__(self, root: str, manifest: Manifest) -> None:
         self.places = Places(root)
         self.root, self.manifest, self.tasks = self.places.root, manifest, manifest.tasks
-        self._owner = [__version__, sys.version, self.root, self.places.home, manifest.readme]
+        self._owner = [
+            _LAYOUT,
+            __version__,
+            sys.version,
+            self.root,
+            self.places.home,
+            manifest.readme,
+        ]
         self._state = self._load()
         self._saved = marshal.dumps(self._state["tasks"], 2)
         by_task: dict[str, dict[str, Any]] = self._state["tasks"]
         # Each by task: its last result's digest, or else why it left none; its wall time; the
-        # outputs that it left; its undeclared products; ignored files that changed as it ran.
+        # states of its outputs and undeclared products; ignored files that changed as it ran.
         self.last: dict[str, tuple[str, str]] = by_task.setdefault("last", {})
         self.seconds: dict[str, float] = by_task.setdefault("seconds", {})
-        self.made: dict[str, list[str]] = by_task.setdefault("made", {})
+        self.made: dict[str, dict[str, str]] = by_task.setdefault("made", {})
         self.products: dict[str, dict[str, str]] = by_task.setdefault("products", {})
         self.suspects: dict[str, list[str]] = by_task.setdefault("suspects", {})
 
@@ -39,6 +48,7 @@ class Checkout:
         self.files.hidden = self._hidden
         self._candidates: dict[str, set[str]] = {}
         self._ignored: dict[str, bool] = {}
+        self._nested: dict[str, set[str]] = {}
         self.files.may_hide = self._candidates
         for task in self.tasks.values():
             self._may_hide(globs.split(glob)[0] for glob in task.outputs if glob[0] != "!")
@@ -81,6 +91,17 @@ class Checkout:
     @cached_property
     def tracked(self) -> set[str]:
         return git.tracked(self.root)
+
+    def keeps(self, path: str) -> bool:
+        """Whether git tracks a path: here, or in a clone or worktree on the way to it."""
+        folder = path
+        while folder := folder.rpartition("/")[0]:
+            if folder not in self._nested:
+                top = f"{self.root}/{folder}"
+                self._nested[folder] = git.tracked(top) if os.path.lexists(f"{top}/.git") else set()
+            if path[len(folder) + 1 :] in self._nested[folder]:
+                return True
+        return path in self.tracked
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those that git ignores. End a folder's path with a slash."""

@@ -131,7 +131,6 @@ class Execution:
     def _finish(self, started: _Started, ran: dict[str, Any]) -> Outcome:
         task, name = started.task, started.task.name
         paths = outputs.existing(self.root, task)
-        earlier, self.checkout.made[name] = self.checkout.made.get(name, []), paths
         before = {path: was for path, (was, _) in started.staying.items()}
         written = [p for p in paths if before.get(p) != stamp(look(f"{self.root}/{p}"))]
         outcome = judging.judge(self.root, task, ran, written, self.outcomes)
@@ -145,7 +144,9 @@ class Execution:
                 with suppress(OSError):
                     results.refute(self.finder.store, digest)
         made = self._capture(task, outcome, paths, written, bool(started.mode))
-        self.finder.overtaking.wrote(name, {*written, *set(earlier).difference(paths)})
+        gone = self.checkout.made.get(name, {}).keys() - paths
+        self.checkout.made[name] = {path: output.state for path, output in made.outputs.items()}
+        self.finder.overtaking.wrote(name, gone.union(written))
         changed = []
         if started.inputs:
             now = self.keys.tree.inputs(task)
@@ -271,7 +272,8 @@ class Execution:
         self.pool.close()
         self.checkout.times["last ran"] = time.time_ns()
         for name, started in self.running.items():
-            self.checkout.made[name] = outputs.existing(self.root, started.task)
+            paths = outputs.existing(self.root, started.task)
+            self.checkout.made[name] = {path: self.checkout.files.state_of(path) for path in paths}
             seconds, log = (
                 time.monotonic() - self.began - started.at,
                 outputs.log_path(started.task),

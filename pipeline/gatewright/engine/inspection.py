@@ -49,7 +49,7 @@ class _Declared(DoitTask):  # type: ignore[misc]
 
     def clean(self, outstream: Any, dryrun: bool) -> None:
         checkout, task = self.command.checkout, self.declared
-        paths = [p for p in outputs.existing(checkout.root, task) if p not in checkout.tracked]
+        paths = [p for p in outputs.existing(checkout.root, task) if not checkout.keeps(p)]
         paths += [path for path in outputs.left_notes(checkout, task) if path not in paths]
         for path in paths:
             outstream.write(f"{task.name} - removing '{path}'\n")

@@ -38,10 +38,11 @@ def existing(root: str, task: Task) -> list[str]:
 def remove(checkout: Checkout, task: Task, paths: list[str]) -> list[str]:
     """Take away those that git does not track. Any that may be somebody's work is moved aside,
     not deleted, and gets a note."""
-    root, made, notes = checkout.root, set(checkout.made.get(task.name, ())), []
-    unknown = {path for path in paths if path not in made and not path.startswith(f"{STATE}/")}
+    root, made, notes = checkout.root, checkout.made.get(task.name, {}), []
+    visible = (path for path in paths if not path.startswith(f"{STATE}/"))
+    unknown = {path for path in visible if made.get(path) != checkout.files.state_of(path)}
     # An ignored file is a left-over, unless `outputs` is so wide that it takes in sources too.
-    if unknown and checkout.tracked.isdisjoint(existing(root, task)):
+    if unknown and not any(map(checkout.keeps, existing(root, task))):
         unknown -= checkout.ignored(unknown)
     for path in paths:
         full = f"{root}/{path}"
@@ -49,7 +50,7 @@ def remove(checkout: Checkout, task: Task, paths: list[str]) -> list[str]:
             os.chmod(folder, os.stat(folder).st_mode | stat.S_IWUSR)
         if os.path.isdir(full) and not os.path.islink(full):
             os.rmdir(full)
-        elif not path.startswith(f"{STATE}/") and path in checkout.tracked:
+        elif not path.startswith(f"{STATE}/") and checkout.keeps(path):
             continue
         elif path in unknown:
             notes.append(f"{path} is an output, so it was moved to {_displace(checkout, path)}")
@@ -131,8 +132,8 @@ def restore(
 
     is_output = globs.matcher(task.outputs)
     declared = lambda path: path == log or is_output(path) or is_output(f"{path}/")  # noqa: E731
-    present = (path for path in (*changed, *extra) if os.path.lexists(f"{root}/{path}"))
-    tracked = {path for path in present if path != log and path in checkout.tracked}
+    replaced = [p for p in changed if p != log and look(f"{root}/{p}").st_mode & stat.S_IFREG]
+    tracked = set(filter(checkout.keeps, replaced + extra))
     extra = [path for path in extra if path not in tracked]
     outputs.check(root, stored, changed, declared, extra)
     # These may be somebody's work, and a run would find them as they are.
@@ -147,7 +148,7 @@ def restore(
     try:
         for path, draft in drafts.items():
             outputs.stage(store, stored[path], draft)
-        notes = remove(checkout, task, extra)
+        notes = remove(checkout, task, extra + replaced)
         for path in changed:
             outputs.place(drafts[path], f"{root}/{path}")
             del drafts[path]

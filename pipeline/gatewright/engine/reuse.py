@@ -171,7 +171,7 @@ class Finder:
         self.overtaking.read(task.name, self.overtaking.moment, self._reads(task, shape, result))
         self.local.used(digest)
         checkout.last[task.name] = digest, ""
-        checkout.made[task.name] = list(result.outputs)
+        checkout.made[task.name] = {path: output.state for path, output in result.outputs.items()}
         if result.products:
             checkout.learn_products(
                 task.name, checkout.products.get(task.name, {}) | result.products

@@ -133,7 +133,7 @@ class Depot:
         """As `outputs.restore` does for a cache hit, with the same refusals."""
         result = Result({}, {}, dict(made), {}, {}, {})
         done = outputs.restore(checkout, self, task, result, False, fresh=True)  # type: ignore[arg-type]
-        checkout.made[task.name] = list(made)
+        checkout.made[task.name] = {path: output.state for path, output in made.items()}
         return done
 
     def close(self) -> None:
