@@ -131,6 +131,25 @@ def test_a_link_to_an_older_file_gives_it_a_new_time(project):
     assert link.stat().st_mtime > 1 and project.doit("ci").ran == []
 
 
+def test_declared_inputs_that_another_task_makes_later_are_noticed(project):
+    make = {"run": "echo good > out", "outputs": "out"}
+    project.manifest(
+        {"check": {"run": "grep good out", "inputs": "out"}, "make": make}, observe=False
+    )
+    result = project.doit("ci", "-n1")
+    assert result.code == 0 and "add `needs: make`" in result.out
+
+
+def test_a_file_that_is_taken_for_a_product_is_named_and_can_be_taken_back(project):
+    project.write(".gitignore", ".env")
+    tasks = {"slow": "test -e .env || echo BAD > .env", "test": "! grep -s BAD .env"}
+    project.manifest(tasks, observe=False)
+    project.doit("test")
+    assert "slow: its products are taken to include .env" in project.doit("slow").out
+    project.doit("forget", "slow")
+    assert project.doit("test").code == 1
+
+
 def test_a_hook_checks_what_is_about_to_be_committed(project):
     project.write("a", "clean\n")
     project.manifest({"spaces": "git diff --cached --check"})

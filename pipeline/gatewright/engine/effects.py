@@ -37,10 +37,6 @@ class Snapshot(NamedTuple):
         return Snapshot(taken, folders)
 
     @property
-    def selection(self) -> Selection:
-        return {folder: spec for folder, (spec, _, _) in self.folders.items()}
-
-    @property
     def digest(self) -> str:
         return Files.combine([digest for _, digest, _ in self.folders.values()])
 

@@ -21,7 +21,6 @@ from gatewright.model.findings import Finding
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
 from gatewright.workspace import channel, contents, supervisor
-from gatewright.workspace.digests import Selection
 from gatewright.workspace.masking import mask
 from gatewright.workspace.places import show
 from gatewright.workspace.stamps import look, stamp
@@ -216,21 +215,17 @@ class Execution:
         also = effects.shape.also + [keys.CHECKOUT] * made.embeds_root + [keys.BASE] * asked_base
         shape = Shape(effects.shape.files, also)
         found = effects.found | self.keys.upstream(task, shape.files) | self.keys.extras(shape.also)
-        reads: list[tuple[Selection, str]] = []
-        if shape.files:
-            reads.append((shape.files, found[keys.READS]))
         if started.inputs:
             found[keys.INPUTS] = (inputs := started.inputs).digest
-            reads.append((inputs.selection, inputs.digest))
             self._summarise(lambda: inputs, inputs.digest, outcome)
-        self.finder.overtaking.wrote(task.name, [*effects.products, *effects.edited])
-        self.finder.overtaking.read(task.name, started.moment, reads, effects.changed)
         outcome = outcome.adding("notes", list(effects.notes))
         details = {name: outcome.details[name] for name in _KEPT if name in outcome.details}
         details["saved"] = outcome.details.get("seconds", 0)
         products = effects.products | made.untouched
         declared = self.keys.declared(task)
         result = Result(declared, found, made.outputs, products, effects.incidental, details)
+        self.finder.overtaking.wrote(task.name, [*effects.products, *effects.edited])
+        self.finder.overtaking.read(task.name, started.moment, shape, result, effects.changed)
         outcome = outcome._replace(
             details={**outcome.details, "fingerprint": result.fingerprint.digest},
             lineage=self.keys.lineage(task, result, outputs.log_path(task)),

@@ -111,6 +111,7 @@ class _Mixin:
             for name in names:
                 LocalStore().drop(Fingerprint(keys.declared(tasks[name]), {}).key)
                 self.checkout.last[name] = "", FORGOTTEN
+                self.checkout.products.pop(name, None)
             self.checkout.save()
 
 

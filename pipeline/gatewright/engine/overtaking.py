@@ -3,11 +3,13 @@
 Its verdict is about files that are no longer there, so the scheduler asks for it again.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import filterfalse
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
-from gatewright.engine.checkout import Checkout
+from gatewright.cache.results import Result, Shape
+from gatewright.engine.keys import INPUTS, READS, Keys
 from gatewright.manifest import graph
 from gatewright.model.findings import Finding
 from gatewright.model.task import Task
@@ -19,7 +21,8 @@ from gatewright.workspace.stamps import TICK_NS, look
 
 class _Read(NamedTuple):
     since: int  # how many writes were on record when it began
-    selections: list[tuple[Selection, str]]  # each with the digest that it had
+    seen: Selection
+    found: Mapping[str, str]  # its fingerprint's parts
     changed: Collection[str]  # while it ran
 
 
@@ -30,27 +33,24 @@ class _Write(NamedTuple):
 
 
 class Overtaking:
-    def __init__(self, checkout: Checkout) -> None:
-        self.checkout, self.files = checkout, checkout.files
+    def __init__(self, keys: Keys) -> None:
+        self.keys, self.checkout, self.files = keys, keys.checkout, keys.checkout.files
         self.reads: dict[str, _Read] = {}
         self.moment = 0
         self.writes: dict[str, dict[str, _Write]] = {}  # the last, by folder and name
+        self.by_path: dict[str, _Write] = {}
 
     def read(
-        self,
-        name: str,
-        since: int,
-        selections: list[tuple[Selection, str]],
-        changed: Collection[str] = (),
+        self, name: str, since: int, shape: Shape, result: Result, changed: Collection[str] = ()
     ) -> None:
-        self.reads[name] = _Read(since, selections, changed)
+        self.reads[name] = _Read(since, shape.files or {}, result.found, changed)
 
     def wrote(self, writer: str, paths: Iterable[str]) -> None:
         self.moment += 1
         # Reports are for gates, which wait for them. Other tasks only come across them.
         task, climbed = self.checkout.tasks[writer], set()
         for path in sorted(filterfalse(globs.matcher(task.junit + task.coverage), paths)):
-            write = _Write(self.moment, writer, path)
+            write = self.by_path[path] = _Write(self.moment, writer, path)
             folder, _, name = f"./{path}".rpartition("/")
             self._note(folder, name, write)
             # A folder on the way may be new too, but only in one that has changed in this run.
@@ -72,36 +72,47 @@ class Overtaking:
 
     def found(self) -> dict[str, tuple[str, str]]:
         """For each overtaken task, the other task and a path that it wrote."""
-        firsts = ((n, next(self._culprits(n, r), None)) for n, r in self.reads.items())
-        return (
-            {n: (write.writer, write.path) for n, write in firsts if write} if self.writes else {}
-        )
+        tasks, paths, found = self.checkout.tasks, sorted(self.by_path), {}
+        matching = cache(lambda patterns: sorted(globs.among(paths, patterns)))
+        for name, read in self.reads.items() if paths else ():
+            declared = matching(tasks[name].inputs) if INPUTS in read.found else []
+            for write in chain(self._seen(name, read), self._declared(tasks[name], read, declared)):
+                # What comes after a task by declaration is free to change its files.
+                if name not in graph.in_order(tasks, [write.writer]):
+                    found[name] = write.writer, write.path
+                    break
+        return found
 
     def unplanned(self, selected: Collection[str]) -> Iterator[tuple[Task, Finding]]:
         """`each` is expanded before the run, so a file that a task then made has had no task."""
-        checkout = self.checkout
-        for patterns, planned in checkout.manifest.each.items() if self.writes else ():
-            known, wanted = set(planned), globs.matcher(patterns)
-            members = (t for t in map(checkout.tasks.__getitem__, selected) if "FILE" in t.values)
-            task = next((t for t in members if _file_of(t) in known), None)
-            for write in (write for names in self.writes.values() for write in names.values()):
-                new = task and write.path not in known and wanted(write.path)
-                if task and new and write.path in globs.expand(checkout.root, patterns):
-                    message = f"{write.writer} made {write.path} too late for `each`"
+        checkout, paths = self.checkout, sorted(self.by_path)
+        for patterns, planned in checkout.manifest.each.items():
+            new = set(globs.among(paths, patterns)).difference(planned)
+            if new and (late := new.intersection(globs.expand(checkout.root, patterns))):
+                write, known = self.by_path[min(late)], set(planned)
+                message = f"{write.writer} made {write.path} too late for `each`"
+                members = (
+                    t for t in map(checkout.tasks.__getitem__, selected) if _file(t) in known
+                )
+                for task in islice(members, 1):
                     yield task, Finding("each/outdated", message, task.location, "run again")
-                    break
 
-    def _culprits(self, reader: str, read: _Read) -> Iterator[_Write]:
-        for selection, digest in read.selections:
-            for folder in sorted(self.writes.keys() & selection.keys()):
-                for name, write in self._met(folder, selection[folder], reader, read.since):
-                    during = show(folder, name) in read.changed or show(folder) in read.changed
-                    differs = during or self.files.digest(selection) != digest
-                    # What comes after a task by declaration is free to change its files.
-                    if differs and reader not in graph.in_order(
-                        self.checkout.tasks, [write.writer]
-                    ):
-                        yield write
+    def _declared(self, task: Task, read: _Read, paths: list[str]) -> Iterator[_Write]:
+        """The later writes by others, to these paths, that have changed its `inputs`."""
+        for path in paths:
+            write = self.by_path[path]
+            if write.number > read.since and write.writer != task.name:
+                now = self.files.digest(self.keys.tree.inputs(task))
+                if path in read.changed or now != read.found[INPUTS]:
+                    yield write
+
+    def _seen(self, reader: str, read: _Read) -> Iterator[_Write]:
+        """Those that have changed what it was seen to read."""
+        for folder in sorted(self.writes.keys() & read.seen.keys()):
+            for name, write in self._met(folder, read.seen[folder], reader, read.since):
+                during = show(folder, name) in read.changed or show(folder) in read.changed
+                if during or self.files.digest(read.seen) != read.found[READS]:
+                    yield write
 
     def _met(self, folder: str, spec: str, reader: str, since: int) -> Iterator[tuple[str, _Write]]:
         """The later writes by others that are named in a spec, or show in its listing."""
@@ -115,5 +126,5 @@ class Overtaking:
                 yield name, writes[name]
 
 
-def _file_of(task: Task) -> str:
-    return globs.rooted(task.values["FILE"], task.dir)
+def _file(task: Task) -> str:
+    return globs.rooted(task.values["FILE"], task.dir) if "FILE" in task.values else ""

@@ -14,7 +14,6 @@ from gatewright.engine.overtaking import Overtaking
 from gatewright.model.fingerprint import Fingerprint
 from gatewright.model.outcome import Outcome
 from gatewright.model.task import Task
-from gatewright.workspace.digests import Selection
 
 if TYPE_CHECKING:
     from gatewright.cache.remote import Shared
@@ -43,7 +42,7 @@ class Finder:
     def __init__(self, keys: Keys, local: LocalStore, shared: "Shared | None") -> None:
         self.keys, self.checkout, self.local, self.shared = keys, keys.checkout, local, shared
         self.store: Store = shared or local
-        self.overtaking = Overtaking(self.checkout)
+        self.overtaking = Overtaking(keys)
         self._told: dict[object, list[str]] = {}
         self.reasons: dict[str, list[str]] = {}
         self._fetched: set[str] = set()
@@ -168,7 +167,7 @@ class Finder:
         if changed:
             self.keys.forget(changed)
             self.overtaking.wrote(task.name, changed)
-        self.overtaking.read(task.name, self.overtaking.moment, self._reads(task, shape, result))
+        self.overtaking.read(task.name, self.overtaking.moment, shape, result)
         self.local.used(digest)
         checkout.last[task.name] = digest, ""
         checkout.made[task.name] = {path: output.state for path, output in result.outputs.items()}
@@ -183,7 +182,3 @@ class Finder:
             details["log"] = log
         outcome = Outcome("reused", "", details, self.keys.lineage(task, result, log))
         return outcome.adding("notes", notes) if notes else outcome
-
-    def _reads(self, task: Task, shape: Shape, result: Result) -> list[tuple[Selection, str]]:
-        parts = self.keys.selections(task, shape).items()
-        return [(selection, result.found[part]) for part, selection in parts if part != TREE]

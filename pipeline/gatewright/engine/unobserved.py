@@ -125,4 +125,8 @@ class Sweeper:
         slight = set(self.baseline.incidental) if left else slight
         incidental = {p: s for p, s in left.items() if p in slight or byproducts.is_incidental(p)}
         products = {path: state for path, state in left.items() if path not in incidental}
-        return Effects(Shape(None, _GIT * ended.ran_git), found, products, incidental, changed)
+        # Somebody else may have made them meanwhile, and no other task will be keyed on them.
+        tops = sorted({path.partition("/")[0] for path in products.keys() - earlier.keys()})
+        notes = (f"its products are taken to include {', '.join(tops[:5])}",) if tops else ()
+        shape = Shape(None, _GIT * ended.ran_git)
+        return Effects(shape, found, products, incidental, changed, notes=notes)

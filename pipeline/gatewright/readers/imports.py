@@ -16,9 +16,13 @@ _SCRIPT = """
 (_ source: (string (string_fragment) @import))
 (call_expression function: (import) arguments: (arguments . (_ . (string_fragment) @import .)))
 (call_expression
-  function: (identifier) @called (#eq? @called "require")
+  function: (_) @called (#any-of? @called "require" "require.resolve" "import.meta.resolve")
   arguments: (arguments . (_ . (string_fragment) @import .)))
 """
+_EMBEDDED = re.compile(
+    rb"""\A(?:\xef\xbb\xbf)?\s*---(.*?)^---|<script\b(?:"[^"]*"?|[^>"])*+>?(.*?)(?:</script>|\Z)""",
+    re.DOTALL | re.MULTILINE,
+)
 _STARTS_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import\b", re.MULTILINE)
 
 
@@ -52,6 +56,18 @@ def script(source: bytes, language: str) -> Iterator[Import]:
     """`import`, `export ... from`, and `import()` or `require()` of a literal."""
     for node in _matches(syntax.parse(source, language).root_node, language, _SCRIPT):
         yield Import((node.text or b"").decode(errors="replace"), node.start_point.row + 1)
+
+
+def component(source: bytes) -> Iterator[Import]:
+    """Those in the scripts of a Vue, Svelte or Astro file, and in Astro's front matter."""
+    row = position = 0
+    for match in _EMBEDDED.finditer(source):
+        group = match.lastindex or 0
+        row, position = row + source.count(b"\n", position, match.start(group)), match.start(group)
+        language = "tsx" if re.search(rb"lang=.[jt]sx", match[0]) else "typescript"
+        yield from (
+            found._replace(line=found.line + row) for found in script(match[group], language)
+        )
 
 
 def _refuse_hidden(top: "Node", source: bytes, statements: list["Node"], shown: str) -> None:

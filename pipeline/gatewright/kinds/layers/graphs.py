@@ -15,7 +15,7 @@ from gatewright.workspace import git, globs
 # Marks a package that is not ours, since a module of ours may have the same name.
 OUTSIDE = "package "
 
-_SCRIPTS = "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
+_SCRIPTS = "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro}"
 _TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|e2e)/|\.(test|spec|bench|config|stories)\.\w+$")
 
 
@@ -155,7 +155,8 @@ def _imports(
         if not (package := owner(path)) or not path.is_file():
             continue
         dev = bool(_TEST_FILE.search(str(path.relative_to(package.folder))))
-        for found in imports.script(context.read_bytes(path), syntax.language_of(shown) or "tsx"):
+        source, language = context.read_bytes(path), syntax.language_of(shown)
+        for found in imports.script(source, language) if language else imports.component(source):
             if found.module[0] == ".":
                 other = owner(Path(os.path.normpath(path.parent / found.module)))
                 name = other.name if other else package.name
