@@ -1,13 +1,15 @@
 """Takes the digests of a large tree on every core, before they are asked for."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from gatewright.workspace import channel
 from gatewright.workspace.digests import Files, Selection
 
 _NAMES_A_PROCESS = 4000  # below this, forking costs more than it saves
+_SHARES = 128
+_Taken = dict[str, dict[str, str]]  # digests, by folder and spec
 
 
 def take_digests(files: Files, selections: Iterable[Selection], processes: int) -> None:
@@ -19,13 +21,17 @@ def take_digests(files: Files, selections: Iterable[Selection], processes: int) 
     processes = min(processes, names // _NAMES_A_PROCESS)
     if processes < 2:
         return
-    shares = [dict(list(wanted.items())[n::processes]) for n in range(processes)]
-    helpers = []
-    for share in shares[1:]:
+    # Each process takes the next ticket when it is free, so a slow core holds nobody up.
+    tickets, sink = os.pipe()
+    os.write(sink, bytes(range(_SHARES)))
+    os.close(sink)
+    take, helpers = partial(_take, files, list(wanted.items()), tickets), []
+    for _ in range(processes - 1):
         results, sink = os.pipe()
-        helpers.append((channel.fork(partial(_report, files, share, sink), [results]), results))
+        helpers.append((channel.fork(partial(_report, files, take, sink), [results]), results))
         os.close(sink)
-    _take(files, shares[0])
+    take()
+    os.close(tickets)
     for pid, results in helpers:
         current, groups, known, misleading = channel.receive(results) or ({}, {}, {}, set())
         os.close(results)
@@ -39,17 +45,20 @@ def take_digests(files: Files, selections: Iterable[Selection], processes: int) 
             files.unpacked.pop(folder, None)
 
 
-def _take(files: Files, share: dict[str, set[str]]) -> None:
-    for folder, specs in share.items():
-        files.current[folder] = {spec: files.group(folder, spec) for spec in specs}
+def _take(files: Files, wanted: list[tuple[str, set[str]]], tickets: int) -> _Taken:
+    taken: _Taken = {}
+    while ticket := os.read(tickets, 1):
+        for folder, specs in wanted[ticket[0] :: _SHARES]:
+            taken[folder] = {spec: files.group(folder, spec) for spec in specs}
+    files.current |= taken
+    return taken
 
 
-def _report(files: Files, share: dict[str, set[str]], sink: int) -> None:
+def _report(files: Files, take: Callable[[], _Taken], sink: int) -> None:
     files.learned.clear()
-    _take(files, share)
+    taken = take()
     files.pack()
-    keys = (f"{folder}\0{spec}" for folder in files.learned for spec in share[folder])
+    keys = (f"{folder}\0{spec}" for folder in files.learned for spec in taken.get(folder, ()))
     groups = {key: files.groups[key] for key in keys if key in files.groups}
     known = {folder: files.known[folder] for folder in files.learned}
-    current = {folder: files.current[folder] for folder in share}
-    channel.send(sink, (current, groups, known, files.mtimes.misleading))
+    channel.send(sink, (taken, groups, known, files.mtimes.misleading))
