@@ -1,5 +1,6 @@
 import os
 
+import coverage
 import pytest
 
 from harness import Project
@@ -13,13 +14,15 @@ def project(tmp_path):
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtestloop(session):
-    """Tests kill processes, some as they save their coverage, and half a file fails the merge.
-
-    coverage.py ends a file's name with its hash once it is whole.
-    """
-    result = yield
-    if session.config.getoption("cov_source", None) and not hasattr(session.config, "workerinput"):
-        for path in session.config.rootpath.glob(".coverage.*.pid*.X??????x"):
+    result, config = (yield), session.config
+    if config.getoption("cov_source", None) and not hasattr(config, "workerinput"):
+        # Tests kill processes, some as they save their coverage, and half a file fails the merge.
+        # coverage.py ends a file's name with its hash once it is whole.
+        for path in config.rootpath.glob(".coverage.*.pid*.X??????x"):
             if f".pid{os.getpid()}." not in path.name:
                 path.unlink(missing_ok=True)
+        unrun = coverage.CoverageData(config.rootpath / ".coverage.modules")
+        modules = config.rootpath.glob("pipeline/**/*.py")
+        unrun.add_arcs({})
+        unrun.touch_files([str(path.relative_to(config.rootpath)) for path in modules])
     return result
