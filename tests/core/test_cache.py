@@ -95,11 +95,13 @@ def test_an_output_that_was_edited_by_hand_is_moved_aside(project, command):
 
 def test_what_a_worktree_among_the_outputs_tracks_stays(project):
     project.write({".gitignore": "site", "CNAME": "committed"})
+    project.write({"tsconfig.json": "{}", "a.tsbuildinfo": ""})
     project.manifest({"build": {"run": "touch site/index.html", "outputs": "site"}})
     project.commit()
     project.git("worktree", "add", "-q", "site")
     project.write("site/CNAME", "edited")
     assert [project.doit("ci").ran for _ in "12"] == [["build"], []]
+    assert (project.root / "site/a.tsbuildinfo").exists()
     project.doit("clean")
     assert project.read("site/CNAME") == "edited" and "index.html" not in listing(
         project.root / "site"

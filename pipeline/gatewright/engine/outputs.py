@@ -112,7 +112,7 @@ def left_notes(checkout: Checkout, task: Task) -> list[str]:
         others = [left for name, left in checkout.products.items() if name != task.name]
         found = globs.expand(checkout.root, places)
         paths += [path for path in found if path in own or not any(path in o for o in others)]
-    return [path for path in paths if path not in checkout.tracked]
+    return [path for path in paths if not checkout.keeps(path)]
 
 
 def restore(
